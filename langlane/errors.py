@@ -27,6 +27,10 @@ class BacklogError(LanglaneError):
     """Too many messages wait already. The same call will work later."""
 
 
+class ErasureError(LanglaneError):
+    """Messages have left the tables, but their text is still in the database's files."""
+
+
 class HungError(LanglaneError):
     """A model has not come back from a batch. Only ending the process gets rid of it."""
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
@@ -33,6 +34,11 @@ T = TypeVar("T")
 
 # Keeps every statement far below both databases' limits on bound parameters.
 CHUNK_ROWS = 1024
+
+_BUSY_WAIT_S = 60
+# Every writer waits while a checkpoint waits for a reader, so its tries are short and far apart.
+_SCRUB_WAIT_MS = 30
+_SCRUB_PAUSE_S = 0.2
 
 
 def chunks(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
@@ -101,11 +107,14 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def scrub(self) -> None:
-        """Empty SQLite's log, which still holds what was just deleted."""
-        if self.is_sqlite:
-            with self._one_writer(), self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def scrub(self, patience_s: float = 0.0) -> bool:
+        """Empty SQLite's log, which still holds what was deleted. False if a reader needs it."""
+        deadline = time.monotonic() + patience_s
+        while self.is_sqlite and not self._truncate_log():
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_SCRUB_PAUSE_S)
+        return True
 
     def back_up(self, target: Path) -> None:
         if not self.is_sqlite:
@@ -116,6 +125,14 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _truncate_log(self) -> bool:
+        with self._one_writer(), self.read() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MS}")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_WAIT_S * 1000}")
 
     def _one_writer(self) -> AbstractContextManager[object]:
         return nullcontext() if self._file_lock is None else self._holding(self._file_lock)
@@ -166,7 +183,7 @@ def _sqlite_engine(url: URL) -> Engine:
         url,
         hide_parameters=True,
         max_overflow=-1,
-        connect_args={"timeout": 60, "isolation_level": None},
+        connect_args={"timeout": _BUSY_WAIT_S, "isolation_level": None},
     )
 
     @event.listens_for(engine, "connect")

@@ -29,7 +29,15 @@ from langlane.policies.models import (
 )
 from langlane.policies.policy import Policy
 from langlane.policies.presets import Preset
-from langlane.policies.revision import relabelled, with_lanes
+from langlane.policies.revision import (
+    changed,
+    is_exact,
+    made_exact,
+    redrafted,
+    relabelled,
+    with_lanes,
+    with_renames_of,
+)
 from langlane.storage.translations import IMPORTED, imported_languages
 from langlane.workers.deployment import Deployment
 
@@ -58,9 +66,13 @@ def resolve_policy(deployment: Deployment, request: PolicyRequest) -> Policy:
     named = named_policy(deployment, str(request.policy or Preset.STARTING))
     if isinstance(named, Policy):
         return _unchanged(named, request, labels)
-    return _frozen(
-        deployment, named, request, labels or named.labels or (active.labels if active else ())
-    )
+    if active is None:
+        return _frozen(deployment, named, request, labels or named.labels)
+    if labels or named.labels:
+        return with_renames_of(active, _frozen(deployment, named, request, labels or named.labels))
+    if Preset.named(str(request.policy)) is not None:
+        return _on_preset(deployment, active, named.base, request)
+    return redrafted(active, _frozen(deployment, named, request, active.labels))
 
 
 def revise(
@@ -75,19 +87,28 @@ def revise(
 
 def _varied(deployment: Deployment, active: Policy, request: PolicyRequest) -> Policy:
     """The active policy, with the precision and the translators that are asked for."""
-    if not (request.exact or request.translators or request.translations):
-        return active
-    policy = _frozen(deployment, Draft.like(active), request, active.labels)
-    kept: dict[str, object] = {"lanes": active.lanes, "learned": active.learned}
-    if not (request.translators or request.translations):
-        exact = {"runtime": TranslatorRuntime.CT2_FP32}
-        kept["translators"] = {
-            language: spec if spec.model.startswith(IMPORTED) else spec.model_copy(update=exact)
-            for language, spec in active.translators.items()
-        }
-    if not request.exact:
-        kept |= {"direct_encoder": active.direct_encoder, "english_encoder": active.english_encoder}
-    return policy.model_copy(update=kept)
+    policy = active
+    if request.translators or request.translations:
+        draft = Draft(exact=is_exact(active))
+        entries = _translator_entries(deployment, draft, request)
+        policy = active.model_copy(update={"translators": _translators(deployment, entries, draft)})
+    return made_exact(policy) if request.exact else policy
+
+
+def _on_preset(
+    deployment: Deployment, active: Policy, preset: Preset, request: PolicyRequest
+) -> Policy:
+    """The active policy, with a preset's lanes and translators."""
+    draft = Draft(base=preset, exact=is_exact(active))
+    chosen = _translators(deployment, _translator_entries(deployment, draft, request), draft)
+    changes = {
+        "name": preset.value,
+        "lanes": preset.lanes(chosen),
+        "default_lane": preset.default_lane,
+        "translators": chosen,
+    }
+    policy = changed(active, changes)
+    return made_exact(policy) if request.exact else policy
 
 
 def _frozen(
@@ -95,18 +116,24 @@ def _frozen(
 ) -> Policy:
     if not labels:
         raise InputError("No labels were given. Name a label file with --labels.")
-    if request.translators and request.translations:
-        raise InputError("Give --translator or --translations, not both.")
     draft = named.model_copy(update={"labels": labels, "exact": named.exact or request.exact})
-    entries = request.translators or draft.translators or deployment.settings.translators
-    if request.translations is not None:
-        entries = _import_for_one_policy(deployment, Path(request.translations))
+    entries = _translator_entries(deployment, draft, request)
     models = ResolvedModels(
         _encoder(deployment, draft.direct_encoder, DIRECT_ENCODER, draft.exact),
         _encoder(deployment, draft.english_encoder, ENGLISH_ENCODER, draft.exact),
         _translators(deployment, entries, draft),
     )
     return freeze(draft, models)
+
+
+def _translator_entries(
+    deployment: Deployment, draft: Draft, request: PolicyRequest
+) -> Sequence[str]:
+    if request.translators and request.translations:
+        raise InputError("Give --translator or --translations, not both.")
+    if request.translations is not None:
+        return _import_for_one_policy(deployment, Path(request.translations))
+    return request.translators or draft.translators or deployment.settings.translators
 
 
 def _labels(source: LabelSource | None) -> tuple[Label, ...]:
@@ -128,10 +155,10 @@ def named_policy(deployment: Deployment, name: str) -> Draft | Policy:
 
 
 def _unchanged(policy: Policy, request: PolicyRequest, labels: tuple[Label, ...]) -> Policy:
-    is_exact = policy.direct_encoder.runtime is EncoderRuntime.TORCH_FP32
+    is_fp32 = policy.direct_encoder.runtime is EncoderRuntime.TORCH_FP32
     if (
         (labels and labels != policy.labels)
-        or (request.exact and not is_exact)
+        or (request.exact and not is_fp32)
         or request.translators
         or request.translations
     ):

@@ -52,20 +52,6 @@ class Draft(Frozen):
     preparation: Annotated[Preparation, BeforeValidator(_switched)] = Preparation()
     min_similarity: float | None = Field(None, ge=-1, le=1)
 
-    @classmethod
-    def like(cls, policy: Policy) -> "Draft":
-        """A draft with the policy's labels, lanes and encoders."""
-        return cls(
-            name=policy.name,
-            base=Preset.R3 if policy.default_lane is Lane.TRANSLATE else Preset.R0,
-            labels=policy.labels,
-            min_similarity=policy.min_similarity,
-            preparation=policy.preparation,
-            languages=policy.detection.languages,
-            direct_encoder=policy.direct_encoder.pinned_name,
-            english_encoder=policy.english_encoder.pinned_name,
-        )
-
     @field_validator("lanes")
     @classmethod
     def _one_lane_for_each_language(cls, written: dict[str, Lane]) -> dict[str, Lane]:

@@ -1,10 +1,14 @@
-"""A person's change to a frozen policy, which makes a new one."""
+"""A person's change to a frozen policy, which makes a new one.
+
+Each starts from a copy of the old policy, so a field that nobody asked about stays as it was.
+"""
 
 from collections.abc import Mapping
 
 from langlane.errors import ConfigError
 from langlane.messages import Lane
 from langlane.policies.labels import Label
+from langlane.policies.models import EncoderRuntime, TranslatorRuntime
 from langlane.policies.policy import Policy
 
 
@@ -35,7 +39,6 @@ def relabelled(policy: Policy, labels: tuple[Label, ...], renames: Mapping[str, 
             f"{reused[0]!r} is an earlier name of another label, which old labels still mean."
         )
     renamed = {first: steps.get(last, last) for first, last in policy.renamed.items()} | steps
-    kept = {first: last for first, last in renamed.items() if last in names and first not in names}
     is_same_kind = policy.is_multi_label == (labels[0].threshold is not None)
     if not is_same_kind or [steps.get(name, name) for name in old] != [
         label.name for label in labels
@@ -43,13 +46,61 @@ def relabelled(policy: Policy, labels: tuple[Label, ...], renames: Mapping[str, 
         # A learned model answers with the places of the labels that it was trained on.
         policy = with_lanes(policy, dict.fromkeys(policy.languages_on(Lane.LEARNED), Lane.DIRECT))
         policy = policy.model_copy(update={"learned": {}})
-    return policy.model_copy(update={"labels": labels, "renamed": kept})
+    return policy.model_copy(update={"labels": labels, "renamed": _still_meant(renamed, labels)})
 
 
 def with_lanes(policy: Policy, lanes: Mapping[str, Lane]) -> Policy:
     for language, lane in lanes.items():
         if not policy.can_run(language, lane):
             raise ConfigError(f"The active policy has no model for {language} on the {lane} lane.")
-    moved = {language for language, lane in lanes.items() if policy.lane_for(language) is not lane}
-    evidence = tuple(each for each in policy.evidence if each.language not in moved)
-    return policy.model_copy(update={"lanes": policy.lanes | dict(lanes), "evidence": evidence})
+    return changed(policy, {"lanes": policy.lanes | dict(lanes)})
+
+
+def changed(policy: Policy, fields: Mapping[str, object]) -> Policy:
+    """A language that moves to another lane loses the evidence for its old one."""
+    new = policy.model_copy(update=fields)
+    evidence = tuple(
+        each
+        for each in policy.evidence
+        if new.lane_for(each.language) is policy.lane_for(each.language)
+    )
+    return new.model_copy(update={"evidence": evidence})
+
+
+def redrafted(policy: Policy, drafted: Policy) -> Policy:
+    """`policy`, with every field that freezing a policy file gave to `drafted`."""
+    fields = {name: getattr(drafted, name) for name in drafted.model_fields_set}
+    has_same_vectors = (
+        drafted.direct_encoder.pinned_name == policy.direct_encoder.pinned_name
+        and drafted.preparation == policy.preparation
+    )
+    return changed(policy, fields if has_same_vectors else fields | {"learned": {}})
+
+
+def with_renames_of(earlier: Policy, policy: Policy) -> Policy:
+    """The task's stored labels may still go by names that `earlier` replaced."""
+    return policy.model_copy(update={"renamed": _still_meant(earlier.renamed, policy.labels)})
+
+
+def is_exact(policy: Policy) -> bool:
+    return made_exact(policy).id == policy.id
+
+
+def made_exact(policy: Policy) -> Policy:
+    """The same models in fp32."""
+    encoders = {
+        name: getattr(policy, name).model_copy(update={"runtime": EncoderRuntime.TORCH_FP32})
+        for name in ("direct_encoder", "english_encoder")
+    }
+    translators = {
+        language: spec
+        if spec.runtime is TranslatorRuntime.IMPORTED
+        else spec.model_copy(update={"runtime": TranslatorRuntime.CT2_FP32})
+        for language, spec in policy.translators.items()
+    }
+    return policy.model_copy(update=encoders | {"translators": translators})
+
+
+def _still_meant(renamed: Mapping[str, str], labels: tuple[Label, ...]) -> dict[str, str]:
+    names = {label.name for label in labels}
+    return {first: last for first, last in renamed.items() if last in names and first not in names}

@@ -177,9 +177,7 @@ def _paired_runs(
         with engine.display("Encoding") as on_progress:
             teacher = Teacher(engine.deployment, direct, rows, LearningOptions(), on_progress)
         challenged[Lane.LEARNED] = dict(predict_ahead(teacher, rules.seed))
-        task, policies = engine.deployment.settings.task, engine.deployment.policies
-        is_set_up = task in policies.active_by_task()
-        ready = teacher.publish(groups, policies.serving(task).audit_key if is_set_up else None)
+        ready = teacher.publish(engine.client.settings.task, groups)
     scored = sorted(set().union(*challenged.values()))
     direct_guesses = dict(
         zip(scored, engine.predict(direct, [cases[row] for row in scored]), strict=True)

@@ -11,7 +11,6 @@ from langlane.errors import ConfigError, InputError
 from langlane.languages import UNDETERMINED
 from langlane.messages import UNTRUSTED, Lane, normalised
 from langlane.monitor.proposal import Change, added_compute_s
-from langlane.monitor.sampling import text_key
 from langlane.monitor.standing import FILE_TRIAL, Standing
 from langlane.monitor.trial import OUTCOMES, Counts, Kind, Progress, advance, kind_of
 from langlane.policies.policy import Policy
@@ -55,7 +54,7 @@ def learn(
     policy, rejected = serving.policy, _keep_file(engine, serving, file) if file else []
     with deployment.database.read() as connection:
         stored = learning.labelled_rows(connection, serving.task)
-        seen = learning.trained_keys(connection, serving.task)
+        seen = learning.learned_texts(connection, serving.task, (row.text for row in stored))
     rows, copies = (
         usable_rows(policy, stored),
         Counter((row.language, normalised(row.text)) for row in stored),
@@ -67,8 +66,7 @@ def learn(
     # A serving model may have learned these rows, and would look too good on them.
     rows = [
         row._replace(is_representative=False)
-        if policy.lane_for(row.language) is Lane.LEARNED
-        and text_key(serving.audit_key, row.text) in seen
+        if policy.lane_for(row.language) is Lane.LEARNED and row.text in seen
         else row
         for row in rows
     ]
@@ -85,7 +83,7 @@ def learn(
             )
     held_out = _held_out(teacher, policy, served)
     counts = Counter(row.language for row in rows if row.language != UNDETERMINED)
-    trained = teacher.publish(counts, serving.audit_key)
+    trained = teacher.publish(serving.task, counts)
     standings, live = _judge(client, serving, trained, scored, lanes, counts, by, refit)
     return LearningReport(
         labels=len(rows),

@@ -3,7 +3,18 @@
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, and_, bindparam, delete, insert, literal, select, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    and_,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
 from langlane.messages import UNTRUSTED, Lane, Status
 from langlane.monitor.trial import Progress, advance, countable, kind_of
@@ -16,6 +27,7 @@ from langlane.storage.evidence_tables import (
     shadow_runs,
     trained_texts,
 )
+from langlane.storage.learning import MARK_DIGITS
 from langlane.storage.tables import results
 from langlane.storage.trials import Trial, read_progress
 
@@ -80,7 +92,7 @@ def _next_pairs(
     is_trained_on = and_(
         literal(Lane.LEARNED in (trial.serving_lane, trial.challenger_lane)),
         trained_texts.c.task == trial.task,
-        trained_texts.c.text_key == waiting.c.text_key,
+        trained_texts.c.text_key == func.substr(waiting.c.text_key, 1, MARK_DIGITS),
         trained_texts.c.since <= trial.opened_at,
     )
     query = (

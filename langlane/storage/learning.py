@@ -7,10 +7,16 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Select, Text, bindparam, case, exists, func, select
 
 from langlane.errors import ModelUnavailableError
+from langlane.monitor.sampling import text_key
 from langlane.storage.bulk import BulkInsert
 from langlane.storage.database import Now, chunks, upsert
 from langlane.storage.evidence_tables import examples, feedback, learned_models, trained_texts
-from langlane.storage.tables import has_current_result, messages, results
+from langlane.storage.tables import has_current_result, messages, results, tasks
+
+# A trained text's mark outlives its erasure, so it is only this many hex digits of the text's key:
+# countless texts share each mark. Of the others, a trial loses 0.6% for each 100,000 trained texts,
+# at random.
+MARK_DIGITS = 6
 
 
 class LabelledRow(NamedTuple):
@@ -80,13 +86,38 @@ def _count_since(task: str, since: float) -> Select[int]:
     return select(func.count()).where(feedback.c.task == task, feedback.c.labelled_at >= since)
 
 
-def mark_trained(connection: Connection, task: str, text_keys: Iterable[str]) -> None:
-    for chunk in chunks(sorted(set(text_keys)), 10_000):
-        _MARK_TRAINED.execute(connection, [(key,) for key in chunk], _task=task)
+def mark_trained(connection: Connection, task: str, texts: Iterable[str]) -> None:
+    """The task's later trials leave these texts out. A task that is not set up has no trials."""
+    if (key := _audit_key(connection, task)) is None:
+        return
+    for chunk in chunks(sorted({_mark(key, text) for text in texts}), 10_000):
+        _MARK_TRAINED.execute(connection, [(mark,) for mark in chunk], _task=task)
 
 
-def trained_keys(connection: Connection, task: str) -> set[str]:
-    return set(connection.scalars(select(trained_texts.c.text_key).filter_by(task=task)))
+def learned_texts(connection: Connection, task: str, texts: Iterable[str]) -> set[str]:
+    """Those that a model of the task was trained on, and by chance a few that share a mark."""
+    if (key := _audit_key(connection, task)) is None:
+        return set()
+    marks = {text: _mark(key, text) for text in texts}
+    stored = select(trained_texts.c.text_key).filter_by(task=task)
+    found: set[str] = set()
+    for chunk in chunks(set(marks.values())):
+        found.update(connection.scalars(stored.where(trained_texts.c.text_key.in_(chunk))))
+    return {text for text, mark in marks.items() if mark in found}
+
+
+def count_learned(connection: Connection, task: str, texts: Iterable[str]) -> int:
+    """How many distinct texts among these a model of the task was trained on."""
+    return len(learned_texts(connection, task, texts))
+
+
+def _mark(audit_key: str, text: str) -> str:
+    return text_key(audit_key, text)[:MARK_DIGITS]
+
+
+def _audit_key(connection: Connection, task: str) -> str | None:
+    key: str | None = connection.scalar(select(tasks.c.audit_key).filter_by(name=task))
+    return key
 
 
 def _model_id(body: bytes) -> str:

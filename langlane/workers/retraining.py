@@ -69,7 +69,7 @@ class Retrainer:
                 if current
                 else LearningOptions()
             )
-            trained = Teacher(deployment, policy, rows, options).publish(due, serving.audit_key)
+            trained = Teacher(deployment, policy, rows, options).publish(task, due)
             with deployment.database.write() as connection:
                 trials.hold_evidence(connection, task)
                 if deployment.policies.serving(task, connection).policy.id != policy.id:

@@ -10,7 +10,6 @@ from langlane.inference.classifier import classify_windows, learned_verdicts
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.training import Examples, train
 from langlane.messages import Verdict, normalised
-from langlane.monitor.sampling import text_key
 from langlane.policies.labels import split_labels
 from langlane.policies.models import LearnedSpec
 from langlane.policies.policy import Policy
@@ -110,17 +109,14 @@ class Teacher:
         read = [windows(self._prepared[row], preparation, whole_if_it_fits=True) for row in rows]
         return classify_windows(read, labels, classify)
 
-    def publish(self, languages: Iterable[str], audit_key: str | None = None) -> Policy:
+    def publish(self, task: str, languages: Iterable[str]) -> Policy:
         """Fit on all rows. Returns the policy with that model ready for `languages`, whose lanes
-        stay as they are. With `audit_key`, live trials leave out these texts from now on."""
-        model, task = self.fit(), self._deployment.settings.task
+        stay as they are. The task's live trials leave out these texts from now on."""
+        model = self.fit()
         body = model.to_bytes()
         with self._deployment.database.write() as connection:
             spec = self._spec(model, learning.store_model(connection, body), len(self.rows))
-            if audit_key is not None:
-                learning.mark_trained(
-                    connection, task, (text_key(audit_key, row.text) for row in self.rows)
-                )
+            learning.mark_trained(connection, task, (row.text for row in self.rows))
         learned = self._policy.learned | dict.fromkeys(languages, spec)
         policy = self._policy.model_copy(update={"learned": learned})
         self._deployment.policies.save(task, policy)

@@ -1,9 +1,11 @@
+import json
+
 import pytest
 from sqlalchemy import update
 
 from langlane.errors import ConfigError, LanglaneError
 from langlane.messages import Lane
-from langlane.policies.policy import Policy
+from langlane.policies.policy import Policy, content_hash
 from langlane.storage import tables
 from tests.samples import LABELS
 
@@ -66,6 +68,17 @@ def test_a_policy_that_was_edited_in_the_database_is_refused(client, embedded):
 
     with embedded.client() as reader, pytest.raises(ConfigError, match="was edited"):
         reader.active_policy()
+
+
+def test_an_export_with_an_unknown_field_is_from_a_newer_version_or_is_bad(client, embedded):
+    content = client.build_policy(LABELS, "R0").model_dump(mode="json") | {"of_tomorrow": 1}
+    newer = embedded.write("newer.json", json.dumps(content | {"id": content_hash(content)}))
+    edited = embedded.write("edited.json", json.dumps(content | {"id": "0" * 16}))
+
+    with pytest.raises(ConfigError, match=r"newer langlane.*of_tomorrow.*Upgrade"):
+        client.build_policy(policy=newer)
+    with pytest.raises(ConfigError, match="Bad exported policy"):
+        client.build_policy(policy=edited)
 
 
 def test_a_policy_file_changes_its_base(client, embedded):

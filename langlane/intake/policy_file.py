@@ -9,7 +9,7 @@ from langlane.errors import ConfigError, describe_invalid
 from langlane.intake.labels_file import read_toml, take_labels
 from langlane.intake.source import Source
 from langlane.policies.draft import Draft
-from langlane.policies.policy import Policy
+from langlane.policies.policy import Policy, content_hash
 
 
 def read_policy(path: Path) -> Draft | Policy:
@@ -23,6 +23,11 @@ def _read_export(source: Source) -> Policy:
         claimed_id = content.pop("id", None)
         policy = Policy.model_validate(content)
     except ValidationError as error:
+        if content_hash(content) == claimed_id:
+            raise ConfigError(
+                f"{source.name} was exported by a newer langlane, and this one cannot run it "
+                f"({describe_invalid(error)}). Upgrade langlane."
+            ) from None
         raise ConfigError(f"Bad exported policy {source.name}: {describe_invalid(error)}") from None
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"Cannot read {source.name} as JSON: {error}") from None

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import Field
 
 from langlane.messages import normalised
-from langlane.policies.models import Frozen
+from langlane.policies.models import PolicyPart
 
 NO_LABELS = "none"
 SEPARATORS = re.compile(r"[,;|\n]")
 
 
-class Label(Frozen):
+class Label(PolicyPart):
     """`name` is what a result says. `text` is the English that messages are compared with."""
+
+    format_1_fields = ("name", "text", "threshold")
 
     name: str = Field(min_length=1)
     text: str = Field(min_length=1)

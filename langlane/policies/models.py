@@ -1,17 +1,40 @@
 """Which model runs, and how. These values are part of a policy's hash."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class ModelRef(Frozen):
+class PolicyPart(Frozen):
+    """A policy, or a value in one. Its dump is what is hashed, stored and exported.
+
+    A new field needs a default that means "as before". It is left out of the dump while it has
+    that default, so stored policies keep their ids.
+    """
+
+    # Dumped whatever their value, because stored ids hash them. Never change these lists.
+    format_1_fields: ClassVar[tuple[str, ...]] = ()
+
+    # A return type would replace the fields in the API's schema.
+    @model_serializer(mode="wrap")
+    def _omit_added_defaults(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        content = dump(self)
+        fields = type(self).model_fields
+        for name in fields.keys() - self.format_1_fields:
+            if getattr(self, name) == fields[name].get_default(call_default_factory=True):
+                content.pop(name, None)
+        return content
+
+
+class ModelRef(PolicyPart):
     """A Hugging Face id or a folder. A folder's revision is a digest of its files."""
+
+    format_1_fields: ClassVar[tuple[str, ...]] = ("model", "revision")
 
     model: str
     revision: str = "main"
@@ -28,6 +51,8 @@ class EncoderRuntime(StrEnum):
 
 
 class EncoderSpec(ModelRef):
+    format_1_fields = (*ModelRef.format_1_fields, "runtime")
+
     runtime: EncoderRuntime
 
 
@@ -40,12 +65,23 @@ class TranslatorRuntime(StrEnum):
 
 
 class TranslatorSpec(ModelRef):
+    format_1_fields = (*ModelRef.format_1_fields, "runtime", "beam_size")
+
     runtime: TranslatorRuntime
     beam_size: int = 1
 
 
-class LearnedSpec(Frozen):
+class LearnedSpec(PolicyPart):
     """A model in the database, by the hash of its bytes, and how it is used."""
+
+    format_1_fields = (
+        "model",
+        "labels",
+        "cascade",
+        "target_precision",
+        "review_below",
+        "min_probability",
+    )
 
     model: str
     # How many labelled texts it was trained on.
@@ -56,8 +92,10 @@ class LearnedSpec(Frozen):
     min_probability: float | None = None
 
 
-class Detection(Frozen):
+class Detection(PolicyPart):
     """How the router finds a language that the caller did not give."""
+
+    format_1_fields = ("detector", "min_confidence", "languages")
 
     detector: str = "py3langid-0.4"
     # The best language's share among some 130. Below this, most guesses are wrong.
@@ -66,8 +104,10 @@ class Detection(Frozen):
     languages: tuple[str, ...] = ()
 
 
-class Preparation(Frozen):
+class Preparation(PolicyPart):
     """How a message becomes the text that the models read."""
+
+    format_1_fields = ("enabled", "rules", "strip_mail", "strip_links", "max_windows")
 
     # Off, the models get the text as it came, and read as much of it as fits.
     enabled: bool = True

@@ -14,8 +14,8 @@ from langlane.policies.labels import Label, LabelNames
 from langlane.policies.models import (
     Detection,
     EncoderSpec,
-    Frozen,
     LearnedSpec,
+    PolicyPart,
     Preparation,
     TranslatorSpec,
 )
@@ -26,8 +26,21 @@ def content_hash(content: object) -> str:
     return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
 
-class Evidence(Frozen):
+class Evidence(PolicyPart):
     """The trial that moved a language to its lane, as it stood when it crossed its threshold."""
+
+    format_1_fields = (
+        "language",
+        "lane",
+        "against",
+        "source",
+        "rows",
+        "fixes",
+        "regressions",
+        "log_e",
+        "threshold",
+        "delta",
+    )
 
     language: str
     lane: Lane
@@ -42,7 +55,24 @@ class Evidence(Frozen):
     delta: float = 0.0
 
 
-class Policy(Frozen):
+class Policy(PolicyPart):
+    format_1_fields = (
+        "format",
+        "name",
+        "labels",
+        "preparation",
+        "detection",
+        "lanes",
+        "default_lane",
+        "direct_encoder",
+        "english_encoder",
+        "translators",
+        "learned",
+        "min_similarity",
+        "evidence",
+        "renamed",
+    )
+
     format: Literal[1] = 1
     name: str
     labels: tuple[Label, ...] = Field(min_length=2)
@@ -127,7 +157,7 @@ class Policy(Frozen):
         lane = lane or self.lane_for(language)
         if (language, lane) not in self._ways:
             # Any lane may end with the direct encoder, by fallback.
-            parts: list[Frozen | None] = [*self.labels, self.preparation, self.detection]
+            parts: list[PolicyPart | None] = [*self.labels, self.preparation, self.detection]
             parts.append(self.direct_encoder)
             if lane is Lane.TRANSLATE:
                 parts += [self.english_encoder, self.translators.get(language)]

@@ -44,7 +44,7 @@ def erase(
             return
         erased = client.erase(ids or ())
     print(f"{len(erased):,} erased")
-    if unknown := [id_ for id_ in ids or () if id_ not in erased]:
+    if unknown := [id_ for id_ in ids or () if id_.strip() not in erased]:
         note(f"No message has the id {', '.join(unknown)}.")
         raise typer.Exit(1)
 

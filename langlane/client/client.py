@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from langlane.client.feedback import FeedbackReceipt, record_feedback
 from langlane.client.imports import ImportReport, import_translations
 from langlane.client.lifecycle import Lifecycle
-from langlane.errors import InputError
+from langlane.errors import ErasureError, InputError
 from langlane.intake.feedback_file import FeedbackSource, read_feedback
 from langlane.languages import UNDETERMINED, parse_language
 from langlane.messages import Result, storable
@@ -36,6 +36,8 @@ from langlane.workers.submission import MessageSource, Receipt, Source, submit
 if TYPE_CHECKING:
     from langlane.client.freezing import LabelSource
     from langlane.client.runs import ProgressListener, Runner
+
+SCRUB_PATIENCE_S = 5.0
 
 
 class Client:
@@ -250,11 +252,25 @@ class Client:
 
     def erase(self, ids: Iterable[str]) -> set[str]:
         """Delete these messages and all that holds their text. Returns the ids that it found."""
-        keys = [storable(str(id_)) for id_ in ([ids] if isinstance(ids, str) else ids)]
-        return erase_ids(self.deployment.database, self.settings.task, keys)
+        written = [ids] if isinstance(ids, str) else ids
+        keys = [storable(str(id_)).strip() for id_ in written]
+        found = erase_ids(self.deployment.database, self.settings.task, keys)
+        self._scrub()
+        return found
 
     def erase_older(self, age_s: float) -> int:
-        return erase_older(self.deployment.database, self.settings.task, age_s)
+        count = erase_older(self.deployment.database, self.settings.task, age_s)
+        self._scrub()
+        return count
+
+    def _scrub(self) -> None:
+        # Also where nothing was found, since this may be the second try.
+        database = self.deployment.database
+        if not database.scrub(SCRUB_PATIENCE_S):
+            raise ErasureError(
+                f"The erased text has left the tables, but is still in the files of {database.name}"
+                ", because another program is reading them. Close it, and erase again."
+            )
 
     def status(self) -> DeploymentStatus:
         return read_status(self.deployment.database, self.settings.task)

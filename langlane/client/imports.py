@@ -6,7 +6,7 @@ from pathlib import Path
 from langlane.intake.translation_file import TranslationFile
 from langlane.messages import Rejection, text_digest
 from langlane.storage.database import Database, chunks
-from langlane.storage.translations import IMPORTED, CachedTranslation, remember
+from langlane.storage.translations import IMPORTED, WHOLE_TEXT, CachedTranslation, remember
 
 
 @dataclass
@@ -32,10 +32,11 @@ def import_translations(
         report.rejected += [row for row in chunk if isinstance(row, Rejection)]
         rows = [
             CachedTranslation(
-                f"{IMPORTED}{name or row.system or path.stem}{suffix}",
-                row.language,
-                text_digest(row.text),
-                row.english,
+                translator=f"{IMPORTED}{name or row.system or path.stem}{suffix}",
+                language=row.language,
+                text_digest=text_digest(row.text),
+                source_digest=WHOLE_TEXT,
+                english=row.english,
             )
             for row in chunk
             if not isinstance(row, Rejection)

@@ -10,7 +10,8 @@ from langlane.messages import Queue
 from langlane.policies.policy import Policy
 from langlane.storage import workers
 from langlane.storage.jobs import JobStore
-from langlane.storage.messages import Scope, forget_unfinished
+from langlane.storage.messages import Scope
+from langlane.storage.runs import forget_unfinished
 from langlane.workers.deployment import Deployment
 from langlane.workers.pool import WorkerPool
 

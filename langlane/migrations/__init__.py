@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Revisions are numbered, so that a start-up can compare them without importing Alembic.
-HEAD = "0001"
+HEAD = "0002"
 VERSION_TABLE = "langlane_schema"
 
 
@@ -45,6 +45,7 @@ def ensure_schema(database: Database, *, upgrade: bool = False) -> None:
     with database.write() as connection:
         hold_lock(connection, "migration")
         command.upgrade(alembic_config(connection), "head")
+    database.scrub()
 
 
 def schema_version(connection: Connection) -> str | None:

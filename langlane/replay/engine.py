@@ -16,11 +16,12 @@ from langlane.replay.dataset import Example
 from langlane.router.routing import languages_of
 from langlane.storage import translations
 from langlane.storage.batches import Priority
+from langlane.storage.copies import REPLAY_RUN
 from langlane.storage.database import chunks
-from langlane.storage.erasing import REPLAY_RUN
 from langlane.storage.messages import Scope, requeue
 from langlane.storage.replays import Prediction, predictions
 from langlane.workers.submission import KeyedRow, submit
+from langlane.workers.translate import source_of
 
 # Opens a progress display with a title.
 ProgressDisplay = Callable[[str], AbstractContextManager[ProgressListener | None]]
@@ -63,7 +64,7 @@ class Engine:
             for language, group in by_language(cases).items():
                 spec = policy.translators.get(language)
                 if policy.queue_for(language) is Queue.TRANSLATE:
-                    untranslated[language, spec] = self._untranslated(group, spec)
+                    untranslated[language, spec] = self._untranslated(group, spec, policy)
         problems = defaultdict(list)
         for (language, spec), lacking in untranslated.items():
             if lacking and (problem := self._obstacle(spec, lacking)):
@@ -128,12 +129,18 @@ class Engine:
             found |= predictions(self.deployment.database, scopes[language], keys, translator)
         return found
 
-    def _untranslated(self, cases: Sequence[Case], spec: TranslatorSpec | None) -> list[Case]:
+    def _untranslated(
+        self, cases: Sequence[Case], spec: TranslatorSpec | None, policy: Policy
+    ) -> list[Case]:
         lacking = {text_digest(case.example.text): case for case in cases}
         if spec is not None:
             database, name = self.deployment.database, translations.cache_name(spec)
             for chunk in chunks(list(lacking)):
-                for digest in translations.look_up(database, name, cases[0].language, chunk):
+                sources = {
+                    digest: source_of(lacking[digest].example.text, policy.preparation)
+                    for digest in chunk
+                }
+                for digest in translations.look_up(database, name, cases[0].language, sources):
                     del lacking[digest]
         return list(lacking.values())
 

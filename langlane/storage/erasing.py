@@ -1,45 +1,54 @@
 """Erases messages, by id or by age, with all that holds their text."""
 
-from collections.abc import Collection, Iterator
+import logging
+from collections.abc import Collection
 
-from sqlalchemy import Connection, delete, exists, func, select
+from sqlalchemy import Connection, case, exists, select
 
-from langlane.messages import text_digest
+from langlane.storage import traces
 from langlane.storage.batches import database_time
 from langlane.storage.bulk import among
+from langlane.storage.copies import copies_with_ids
 from langlane.storage.database import Database, chunks
-from langlane.storage.derived import detach
 from langlane.storage.evidence_tables import examples
-from langlane.storage.messages import Scope, delete_messages
+from langlane.storage.learning import count_learned
+from langlane.storage.messages import Scope
 from langlane.storage.tables import has_current_result, messages, rejected_deliveries, translations
-from langlane.storage.translations import purge, purge_texts
+from langlane.storage.translations import purge
 from langlane.storage.trials import hold_evidence
 
-REPLAY_RUN = "replay:"
+log = logging.getLogger(__name__)
+
 _AT_ONCE = 2000
+# Erasing by id reads the texts, each of which may have a million characters.
+_IDS_AT_ONCE = 256
 
 
-def erase_ids(database: Database, task: str, keys: Collection[str]) -> set[str]:
+def erase_ids(database: Database, task: str, ids: Collection[str]) -> set[str]:
     """Also reaches the copies of `classify`, `replay` and `learn`. Returns the ids found."""
     found: set[str] = set()
-    for chunk in chunks(keys, _AT_ONCE):
+    learned = 0
+    for chunk in chunks(ids, _IDS_AT_ONCE):
         with database.write() as connection:
-            hold_evidence(connection, task)
-            Scope(task).hold(connection)
-            stored = dict(_with_keys(connection, task, set(chunk)))
-            _erase(connection, task, stored, keep_imported=False)
-            found.update(stored.values())
-            taught = select(examples.c.text).where(
-                examples.c.task == task, among(connection, examples.c.key, chunk)
-            )
-            purge_texts(
-                connection, map(text_digest, connection.scalars(taught)), keep_imported=False
-            )
-            for table in (examples, rejected_deliveries):
-                listed = (table.c.task == task) & among(connection, table.c.key, chunk)
-                found.update(connection.scalars(delete(table).where(listed).returning(table.c.key)))
-    if found:
-        database.scrub()
+            _hold(connection, task)
+            live = select(messages.c.id).where(Scope(task).holds_keys(connection, chunk))
+            stored = [*connection.scalars(live), *copies_with_ids(connection, task, chunk)]
+            texts = traces.ids_by_text(connection, stored)
+            traces.erase_messages(connection, task, stored)
+            listed = among(connection, examples.c.key, chunk)
+            for id_, text in traces.erase_examples(connection, task, listed):
+                texts.setdefault(text, set()).add(id_)
+            traces.erase_copies(connection, task, texts)
+            listed = among(connection, rejected_deliveries.c.key, chunk)
+            found.update(*texts.values(), traces.erase_set_aside(connection, task, listed))
+            learned += count_learned(connection, task, texts)
+    if learned:
+        log.warning(
+            "A learned model of task %s was trained on %d of the erased texts. It holds no text, "
+            "but its weights reflect their words until it is trained anew.",
+            task,
+            learned,
+        )
     return found
 
 
@@ -47,54 +56,33 @@ def erase_older(database: Database, task: str, age_s: float) -> int:
     """Messages that are still pending stay, since nobody has had their result."""
     with database.read() as connection:
         cutoff = database_time(connection) - age_s
+    # An update makes an old row recent, so the order of rows says nothing of their age.
+    old = select(messages.c.id).where(
+        # CASE hides the task's index, with which each page would sort all of its messages.
+        case((messages.c.task == task, True), else_=False),
+        messages.c.enqueued_at < cutoff,
+        exists().where(has_current_result()),
+    )
     erased, last_id = 0, 0
     while True:
+        # Searched for without the lock, which would hold up the workers.
+        with database.read() as connection:
+            page = old.where(messages.c.id > last_id).order_by(messages.c.id).limit(_AT_ONCE)
+            if not (candidates := connection.scalars(page).all()):
+                break
         with database.write() as connection:
-            hold_evidence(connection, task)
-            Scope(task).hold(connection)
-            finished = exists().where(has_current_result())
-            page = select(messages.c.id, messages.c.task, messages.c.enqueued_at, finished).where(
-                messages.c.id > last_id
-            )
-            rows = connection.execute(page.order_by(messages.c.id).limit(_AT_ONCE)).all()
-            old = [
-                id_
-                for id_, its_task, at, is_done in rows
-                if its_task == task and at < cutoff and is_done
-            ]
-            _erase(connection, task, old, keep_imported=True)
-        erased += len(old)
-        if not rows or min(row.enqueued_at for row in rows) >= cutoff:
-            break
-        last_id = rows[-1].id
+            _hold(connection, task)
+            ids = connection.scalars(old.where(among(connection, messages.c.id, candidates))).all()
+            traces.erase_messages(connection, task, ids, keep_imported=True)
+        erased, last_id = erased + len(ids), candidates[-1]
     with database.write() as connection:
         purge(connection, translations.c.made_at < cutoff, keep_imported=True)
-        for table, at in ((examples, "added_at"), (rejected_deliveries, "at")):
-            erased += connection.execute(
-                delete(table).where(table.c.task == task, table.c[at] < cutoff)
-            ).rowcount
-    if erased:
-        database.scrub()
+        is_old = examples.c.added_at < cutoff
+        erased += len(traces.erase_examples(connection, task, is_old, keep_imported=True))
+        erased += len(traces.erase_set_aside(connection, task, rejected_deliveries.c.at < cutoff))
     return erased
 
 
-def _erase(connection: Connection, task: str, ids: Collection[int], *, keep_imported: bool) -> None:
-    if ids:
-        detach(connection, task, ids, keep_imported=keep_imported)
-        delete_messages(connection, ids)
-
-
-def _with_keys(connection: Connection, task: str, keys: set[str]) -> Iterator[tuple[int, str]]:
-    runs = select(func.min(messages.c.run)).where(messages.c.task == task)
-    run = connection.scalar(runs)
-    while run is not None:
-        query = select(messages.c.id, messages.c.key).where(Scope(task, run).holds_message())
-        if run.startswith(REPLAY_RUN):
-            # A replay's key is language/id/digest.
-            rows = connection.execute(query).all()
-            named = ((id_, key.partition("/")[2].rpartition("/")[0]) for id_, key in rows)
-            yield from (both for both in named if both[1] in keys)
-        else:
-            rows = connection.execute(query.where(among(connection, messages.c.key, keys))).all()
-            yield from ((id_, key) for id_, key in rows)
-        run = connection.scalar(runs.where(messages.c.run > run))
+def _hold(connection: Connection, task: str) -> None:
+    hold_evidence(connection, task)
+    Scope(task).hold(connection)

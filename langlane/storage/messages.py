@@ -13,7 +13,6 @@ from sqlalchemy import (
     Connection,
     Text,
     bindparam,
-    delete,
     func,
     literal,
     or_,
@@ -23,7 +22,7 @@ from sqlalchemy import (
 
 from langlane.errors import BacklogError
 from langlane.messages import Message, Status, text_digest
-from langlane.storage import counters
+from langlane.storage import counters, traces
 from langlane.storage.audits import keep_call_open
 from langlane.storage.batches import (
     Arrival,
@@ -36,13 +35,12 @@ from langlane.storage.batches import (
 )
 from langlane.storage.bulk import BulkInsert, among
 from langlane.storage.database import Database, chunks, hold_lock
-from langlane.storage.derived import detach
 from langlane.storage.tables import (
     LIVE,
-    batches,
     escaped_json,
     has_current_result,
     messages,
+    rejected_deliveries,
     results,
 )
 from langlane.storage.trials import hold_evidence
@@ -169,7 +167,7 @@ def admit(
             return admissions, []
         now, count = database_time(connection), len(rows)
         replaced = {row.id: rows.pop(row.key) for row in stored if row.key in rows}
-        arrivals = detach(connection, scope.task, replaced) if replaced else []
+        arrivals = _forget_texts(connection, scope.task, replaced) if replaced else []
         new = [_replace(connection, id_, row, now) for id_, row in replaced.items()]
         shared = {"_task": scope.task, "_run": scope.run, "_enqueued_at": now}
         ids = {
@@ -179,7 +177,19 @@ def admit(
         arrivals += call.add_jobs(connection, now, new)
         if scope.run == LIVE:
             _count_in(connection, call, count)
-        return admissions, arrivals
+    if replaced:
+        database.scrub()
+    return admissions, arrivals
+
+
+def _forget_texts(connection: Connection, task: str, message_ids: Collection[int]) -> list[Arrival]:
+    """An update may be a redaction, so the text that it replaces goes as if it were erased."""
+    texts = traces.ids_by_text(connection, message_ids)
+    arrivals = traces.detach(connection, task, message_ids)
+    traces.erase_copies(connection, task, texts)
+    listed = among(connection, rejected_deliveries.c.key, set[str]().union(*texts.values()))
+    traces.erase_set_aside(connection, task, listed)
+    return arrivals
 
 
 def _replace(
@@ -241,30 +251,3 @@ def requeue(
                 kinds = Counter(counters.kind_of(row.status, row.fallback_reason) for row in rows)
                 counters.change(connection, {(scope.task, kind): -n for kind, n in kinds.items()})
     return call.sent, arrivals
-
-
-def forget_unfinished(database: Database, scope: Scope) -> None:
-    """Delete a run's unfinished messages, a few batches at a time, so that no worker waits."""
-    its_own = select(batches.c.id).where(batches.c.task == scope.task, batches.c.run == scope.run)
-    while True:
-        with database.write() as connection:
-            if not (ids := connection.scalars(its_own.limit(4)).all()):
-                return
-            gone = connection.execute(
-                delete(batches).where(batches.c.id.in_(ids)).returning(batches)
-            )
-            entries = [entry for row in gone.all() for entry in Batch.from_row(row).entries]
-            delete_messages(connection, [entry.message_id for entry in entries])
-
-
-def forget(database: Database, scope: Scope) -> None:
-    """Delete a finished run's messages and results."""
-    with database.write() as connection:
-        delete_messages(
-            connection, connection.scalars(select(messages.c.id).where(scope.holds_message())).all()
-        )
-
-
-def delete_messages(connection: Connection, message_ids: Collection[int]) -> None:
-    for column in (results.c.message_id, messages.c.id):
-        connection.execute(delete(column.table).where(among(connection, column, message_ids)))

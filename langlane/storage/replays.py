@@ -40,6 +40,7 @@ def predictions(
         (translations.c.translator == translator)
         & (translations.c.language == results.c.language)
         & (translations.c.text_digest == messages.c.text_digest)
+        & (translations.c.english == results.c.translation)
     )
     query = (
         select(messages.c.key, translations.c.compute_s)

@@ -86,6 +86,9 @@ policy_log = Table(
     Column("note", Text, nullable=False),
 )
 
+# A query must spell it the same way for SQLite to use its index.
+IS_COPY = text("run <> ''")
+
 messages = Table(
     "messages",
     metadata,
@@ -102,6 +105,7 @@ messages = Table(
     Column("text", Text, nullable=False),
     Column("input", JsonText),
     UniqueConstraint("task", "run", "key"),
+    Index("ix_messages_copies", "text_digest", sqlite_where=IS_COPY, postgresql_where=IS_COPY),
     sqlite_autoincrement=True,
 )
 
@@ -194,6 +198,8 @@ translations = Table(
     Column("translator", Text, primary_key=True),
     Column("language", Text, primary_key=True),
     Column("text_digest", Text, primary_key=True),
+    # Of the prepared text that the translator read. Empty for an import, which is of the whole.
+    Column("source_digest", Text, primary_key=True),
     Column("english", Text, nullable=False),
     # What the translation cost when it was made. Unknown for imported ones.
     Column("compute_s", Double),

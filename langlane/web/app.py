@@ -12,7 +12,7 @@ from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 
 from langlane.client import Client
-from langlane.errors import BacklogError, LanglaneError, NotFoundError, ServerError
+from langlane.errors import BacklogError, ErasureError, LanglaneError, NotFoundError, ServerError
 from langlane.messages import storable
 from langlane.storage.health import stalled_queues
 from langlane.web.api import labels, messages, operations
@@ -26,7 +26,12 @@ log = logging.getLogger(__name__)
 
 # Its traces and logs would hold request bodies.
 _NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)
-_STATUSES: dict[type, int] = {NotFoundError: 404, BacklogError: 429, ServerError: 503}
+_STATUSES: dict[type, int] = {
+    NotFoundError: 404,
+    BacklogError: 429,
+    ServerError: 503,
+    ErasureError: 503,
+}
 
 
 def create_app(client: Client) -> FastAPI:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference.translators.trust import is_cut_short, is_looping
-from langlane.messages import UNTRUSTED, Lane, Queue, storable
+from langlane.messages import UNTRUSTED, Lane, Queue, storable, text_digest
 from langlane.policies.models import Preparation, TranslatorRuntime, TranslatorSpec
 from langlane.policies.policy import Policy
 from langlane.storage import translations
@@ -64,18 +64,18 @@ class TranslateStage(Stage):
         if spec is None:
             cause = f"None of the policy's translators covers {language}."
             return {job.id: self.give_up(job, cause) for job in jobs}
-        texts = {job.text_digest: job.text for job in jobs}
         with stopwatch.running():
+            sources = {job.text_digest: source_of(job.text, preparation) for job in jobs}
             english = translations.look_up(
-                self.deployment.database, cache_name(spec), language, texts
+                self.deployment.database, cache_name(spec), language, sources
             )
         cause = UNTRUSTED
-        missing = {d: _source(text, preparation) for d, text in texts.items() if d not in english}
+        missing = {digest: text for digest, text in sources.items() if digest not in english}
         if preparation.enabled and spec.runtime is TranslatorRuntime.IMPORTED:
             english = {
                 digest: output
                 for digest, output in english.items()
-                if _is_sound(_source(texts[digest], preparation), output)
+                if _is_sound(sources[digest], output)
             }
         if missing:
             if jobs[0].is_shadow and self._is_being_fetched(spec):
@@ -124,13 +124,21 @@ class TranslateStage(Stage):
             outputs = translator.to_english(list(texts.values()), language)
         each_s = (stopwatch.elapsed_s - before_s) / len(texts)
         return [
-            CachedTranslation(cache_name(spec), language, digest, storable(output), each_s)
+            CachedTranslation(
+                translator=cache_name(spec),
+                language=language,
+                text_digest=digest,
+                source_digest=text_digest(texts[digest]),
+                english=storable(output),
+                compute_s=each_s,
+            )
             for digest, output in zip(texts, outputs, strict=True)
             if output is not None and not is_cut_short(texts[digest], output)
         ]
 
 
-def _source(text: str, preparation: Preparation) -> str:
+def source_of(text: str, preparation: Preparation) -> str:
+    """What a translator reads of a message."""
     return part_to_translate(prepare(text, preparation), preparation).texts[0]
 
 

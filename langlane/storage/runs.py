@@ -1,0 +1,54 @@
+"""Deletes the rows of a `classify` or a replay once nothing will read them."""
+
+from sqlalchemy import delete, func, select
+
+from langlane.storage.batches import Batch
+from langlane.storage.copies import LIST_RUN
+from langlane.storage.database import Database, Now
+from langlane.storage.messages import Scope
+from langlane.storage.tables import IS_COPY, batches, has_current_result, messages, results
+from langlane.storage.traces import delete_messages
+from langlane.storage.translations import purge_texts
+
+ABANDONED_S = 86_400
+
+
+def forget_unfinished(database: Database, scope: Scope) -> None:
+    """Delete a run's unfinished messages, a few batches at a time, so that no worker waits."""
+    its_own = select(batches.c.id).where(batches.c.task == scope.task, batches.c.run == scope.run)
+    while True:
+        with database.write() as connection:
+            if not (ids := connection.scalars(its_own.limit(4)).all()):
+                return
+            gone = connection.execute(
+                delete(batches).where(batches.c.id.in_(ids)).returning(batches)
+            )
+            entries = [entry for row in gone.all() for entry in Batch.from_row(row).entries]
+            digests = delete_messages(connection, [entry.message_id for entry in entries])
+            purge_texts(connection, digests, keep_imported=True)
+
+
+def forget_list(database: Database, scope: Scope) -> None:
+    """Delete a list's messages and results. Their translations were never cached."""
+    forget_unfinished(database, scope)
+    with database.write() as connection:
+        delete_messages(
+            connection, connection.scalars(select(messages.c.id).where(scope.holds_message())).all()
+        )
+    database.scrub()
+
+
+def forget_abandoned_lists(database: Database) -> None:
+    """Those whose caller was killed before it could delete them."""
+    last_sign = func.max(func.coalesce(results.c.finished_at, messages.c.enqueued_at))
+    abandoned = (
+        select(messages.c.task, messages.c.run)
+        .outerjoin(results, has_current_result())
+        .where(IS_COPY, messages.c.run.startswith(LIST_RUN))
+        .group_by(messages.c.task, messages.c.run)
+        .having(last_sign < Now() - ABANDONED_S)
+    )
+    with database.read() as connection:
+        scopes = [Scope(row.task, row.run) for row in connection.execute(abandoned)]
+    for scope in scopes:
+        forget_list(database, scope)

@@ -1,6 +1,7 @@
 """Settings: `langlane.toml` in the working directory, overridden by `LANGLANE_*` variables."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +18,7 @@ from pydantic_settings import (
 
 from langlane.errors import ConfigError, describe_invalid
 from langlane.messages import Lane
+from langlane.urls import parse_server_url
 
 SETTINGS_FILE = Path("langlane.toml")
 
@@ -27,6 +29,15 @@ def _split_commas(value: object) -> object:
     return value
 
 
+def _encode_url(text: str) -> str:
+    """Whichever library gets the setting then finds the same password and the same host."""
+    if text.startswith("sqlite") or "://" not in text:
+        return text
+    url = parse_server_url(text)
+    return url.encoded(url.options)
+
+
+ServerUrl = Annotated[str, AfterValidator(_encode_url)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 Lanes = Annotated[
@@ -39,7 +50,9 @@ Lanes = Annotated[
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LANGLANE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="LANGLANE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     task: str = Field(
         "default", pattern=r"^\w[\w.-]{0,63}$", description="The task that commands act on."
@@ -49,11 +62,13 @@ class Settings(BaseSettings):
         default_factory=lambda: user_cache_path("langlane"),
         description="The folder of converted models. Default: the user's cache folder.",
     )
-    database_url: str | None = Field(
+    database_url: ServerUrl | None = Field(
         None, repr=False, description="postgresql://user:password@host/database. Default: SQLite."
     )
-    broker_url: str | None = Field(
-        None, repr=False, description="redis://host:6379/0. Default: a broker in the process."
+    broker_url: ServerUrl | None = Field(
+        None,
+        repr=False,
+        description="redis://host:6379/0, or rediss:// for TLS. Default: a broker in the process.",
     )
     translators: CommaList = Field(
         (), description="Translators to freeze into new policies, best first. Default: built in."
@@ -84,10 +99,10 @@ class Settings(BaseSettings):
     retention_days: float | None = Field(
         None, gt=0, description="The monitor erases older messages, of every task. Default: never."
     )
-    ingest_url: str | None = Field(
+    ingest_url: ServerUrl | None = Field(
         None,
         repr=False,
-        description="The Redis or RabbitMQ with your own queues: redis://... or amqp://...",
+        description="The Redis or RabbitMQ with your own queues: redis(s)://... or amqp(s)://...",
     )
     ingest_queue: str = Field(
         "langlane.ingest", description="The queue from which `ingest` reads rows."
@@ -150,8 +165,17 @@ def _read_file() -> dict[str, Any]:
         content = SETTINGS_FILE.read_bytes()
         encoding = chardet.detect(content, prefer_superset=True)["encoding"]
         values = tomllib.loads(SETTINGS_FILE.read_text(encoding or "utf-8"))
-    except (OSError, ValueError, RecursionError) as error:
-        raise ConfigError(f"Cannot read {SETTINGS_FILE} as TOML: {error}") from None
+    except OSError as error:
+        raise ConfigError(f"Cannot read {SETTINGS_FILE}: {error.strerror}.") from None
+    # The words of these errors quote the file, which holds passwords.
+    except UnicodeError:
+        raise ConfigError(f"Cannot read {SETTINGS_FILE} as text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        place = re.search(r" \(at [\w ,]+\)$", str(error))
+        raise ConfigError(
+            f"Cannot read {SETTINGS_FILE} as TOML{place[0] if place else ''}. Write each setting "
+            'once, as name = "value". In a URL, percent-encode quotes and backslashes.'
+        ) from None
     return {name.lower(): value for name, value in values.items()}
 
 

@@ -1,4 +1,4 @@
-"""Real Redis and PostgreSQL servers on loopback, for tests and benchmarks."""
+"""Real Redis, PostgreSQL and RabbitMQ servers on loopback, for tests and benchmarks."""
 
 import os
 import shutil
@@ -151,7 +151,9 @@ class RabbitMQ(Server):
         epmd_port = str(free_port())
         self._epmd = subprocess.Popen(["epmd", "-port", epmd_port, "-address", "127.0.0.1"])
         (self.folder / "plugins").write_text("[].")
+        (self.folder / "rabbitmq.conf").write_text(self.configuration())
         self.variables = {
+            "RABBITMQ_CONFIG_FILE": str(self.folder / "rabbitmq.conf"),
             "HOME": str(self.folder),
             "ERL_EPMD_PORT": epmd_port,
             "RABBITMQ_NODENAME": "langlane@localhost",
@@ -164,6 +166,9 @@ class RabbitMQ(Server):
             "RABBITMQ_ENABLED_PLUGINS_FILE": str(self.folder / "plugins"),
         }
         super().start()
+
+    def configuration(self):
+        return ""
 
     def stop(self):
         super().stop()
@@ -192,3 +197,66 @@ class RabbitMQ(Server):
                 message.body
                 for message in iter(lambda: channel.basic_get(queue, no_ack=True), None)
             ]
+
+
+class Certificates:
+    """A private CA, and a certificate from it that names `localhost` but not 127.0.0.1."""
+
+    program = shutil.which("openssl")
+
+    def __init__(self, folder):
+        self.ca, ca_key = folder / "ca.pem", folder / "ca.key"
+        self.certificate, self.key = folder / "localhost.pem", folder / "localhost.key"
+        self._make(self.ca, ca_key, "-subj", "/CN=Test CA", "-addext", "keyUsage=keyCertSign")
+        self._make(
+            self.certificate,
+            self.key,
+            *("-subj", "/CN=localhost", "-CA", self.ca, "-CAkey", ca_key),
+            *("-addext", "subjectAltName=DNS:localhost", "-addext", "basicConstraints=CA:FALSE"),
+        )
+
+    def _make(self, certificate, key, *options):
+        request = ["req", "-x509", "-nodes", "-newkey", "rsa:2048", "-days", "2"]
+        subprocess.run(
+            [self.program, *request, "-out", certificate, "-keyout", key, *options],
+            check=True,
+            capture_output=True,
+        )
+
+
+class TlsRedis(Redis):
+    """Has a port with TLS too."""
+
+    def __init__(self, certificates):
+        super().__init__()
+        self.certificates, self.tls_port = certificates, free_port()
+
+    def tls_url(self, host, credentials="default:any"):
+        return f"rediss://{credentials}@{host}:{self.tls_port}/0"
+
+    def command(self):
+        return [
+            *super().command(),
+            *("--tls-port", str(self.tls_port), "--tls-auth-clients", "no"),
+            *("--tls-cert-file", self.certificates.certificate),
+            *("--tls-key-file", self.certificates.key),
+        ]
+
+
+class TlsRabbitMQ(RabbitMQ):
+    """Has a port with TLS too."""
+
+    def __init__(self, certificates):
+        super().__init__()
+        self.certificates, self.tls_port = certificates, free_port()
+
+    def tls_url(self, host):
+        return f"amqps://guest:guest@{host}:{self.tls_port}"
+
+    def configuration(self):
+        return (
+            f"listeners.ssl.1 = 127.0.0.1:{self.tls_port}\n"
+            f"ssl_options.cacertfile = {self.certificates.ca}\n"
+            f"ssl_options.certfile = {self.certificates.certificate}\n"
+            f"ssl_options.keyfile = {self.certificates.key}\n"
+        )

@@ -11,6 +11,7 @@ from celery import Celery
 from langlane.errors import ConfigError, ServerError, first_line
 from langlane.messages import Queue
 from langlane.queues import in_process
+from langlane.queues.endpoint import Endpoint
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ class Broker:
     def __init__(self, url: str | None) -> None:
         if url is not None and not url.startswith(_SCHEMES):
             raise ConfigError("The broker URL must look like redis://host:6379/0.")
-        self._url = url
+        self._endpoint = None if url is None else Endpoint(url, "broker_url")
         self._mailboxes = in_process.Mailboxes()
         self._app = self.new_app()
         self._lock = threading.Lock()
@@ -31,20 +32,22 @@ class Broker:
     @property
     def is_shared(self) -> bool:
         """Whether other processes hear what is published."""
-        return self._url is not None
+        return self._endpoint is not None
 
     def new_app(self) -> Any:
         app = Celery("langlane", backend="disabled", set_as_current=False, fixups=[])
-        url = self._url or "memory://localhost"
-        if self._url is None:
+        if self._endpoint is None:
+            url, tls = "memory://localhost", None
             options: dict[str, Any] = {"mailboxes": self._mailboxes}
         else:
+            url, tls = self._endpoint.url, self._endpoint.tls
             options = {"socket_timeout": 10, "socket_connect_timeout": 3, "socket_keepalive": True}
         app.conf.update(
             # Unlike `broker_url`, these two do not yield to another program's CELERY_BROKER_URL.
             broker_read_url=url,
             broker_write_url=url,
-            broker_transport=None if self._url else in_process.TRANSPORT,
+            broker_use_ssl=tls,
+            broker_transport=None if self._endpoint else in_process.TRANSPORT,
             broker_transport_options=options,
             # A consumer that loses its connection ends, and its pool starts another. Celery's own
             # retries can neither be stopped nor trusted to resume.
@@ -98,9 +101,14 @@ class Broker:
                 yield self._connection
             # kombu passes on its own errors, those of Redis and those of a bad URL alike.
             except Exception as error:
-                where = f" {self._connection.as_uri()}" if self._connection else ""
                 self._disconnect()
-                raise ServerError(f"Cannot use the broker{where}: {first_line(error)}") from error
+                if self._endpoint is None:
+                    raise ServerError(f"Cannot use the broker: {first_line(error)}") from error
+                # Not chained, because a traceback would print the library's own words.
+                raise ServerError(
+                    f"Cannot use the broker {self._endpoint.shown}: "
+                    f"{self._endpoint.describe(error)}"
+                ) from None
 
     def _disconnect(self) -> None:
         if self._connection is not None:

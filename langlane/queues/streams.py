@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from kombu.connection import Connection
 
-from langlane.errors import ConfigError, ServerError, first_line
+from langlane.errors import ConfigError, ServerError
+from langlane.queues.endpoint import Endpoint
 
 _connection: Any = Connection
 
@@ -28,7 +29,8 @@ class Delivery(NamedTuple):
 class Stream(ABC):
     def __init__(self, url: str, queue: str, options: dict[str, Any]) -> None:
         self.queue = queue
-        self._url, self._options = url, options
+        self._endpoint = Endpoint(url, "ingest_url")
+        self._options = options
         self._connection: Any = None
 
     @abstractmethod
@@ -56,18 +58,23 @@ class Stream(ABC):
 
     @contextmanager
     def _channel(self) -> Iterator[Any]:
-        where: Any = _connection(self._url, connect_timeout=3, transport_options=self._options)
+        endpoint = self._endpoint
         try:
             if self._connection is None:
-                self._connection = where.ensure_connection(max_retries=0)
+                self._connection = _connection(
+                    endpoint.url,
+                    ssl=endpoint.tls,
+                    connect_timeout=3,
+                    transport_options=self._options,
+                ).ensure_connection(max_retries=0)
                 self._set_up(self._connection)
             yield self._connection.default_channel
         # kombu passes on its own errors and those of each broker's client alike.
         except Exception as error:
             self.close()
             raise ServerError(
-                f"Cannot use the queue {self.queue} on {where.as_uri()}: {first_line(error)}"
-            ) from error
+                f"Cannot use the queue {self.queue} on {endpoint.shown}: {endpoint.describe(error)}"
+            ) from None
 
 
 # kombu pops a message before it records it, and a kill in between loses it. This moves messages to

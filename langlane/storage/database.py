@@ -1,5 +1,6 @@
 """Connections to SQLite or PostgreSQL, and the little SQL that differs between them."""
 
+import re
 import sqlite3
 import threading
 import time
@@ -29,6 +30,7 @@ from sqlalchemy.sql.functions import FunctionElement
 
 from langlane.errors import ConfigError, ServerError, first_line
 from langlane.settings import Settings
+from langlane.urls import Url, UrlError, parse_server_url
 
 T = TypeVar("T")
 
@@ -82,11 +84,13 @@ def hold_lock(connection: Connection, name: str) -> None:
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
-        self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.name = str(url.database if self.is_sqlite else url.set(query={}))
-        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        self.is_sqlite = isinstance(url, URL)
+        if isinstance(url, URL):
+            self.name, self._engine = str(url.database), _sqlite_engine(url)
+        else:
+            self.name, self._engine = url.shown, _postgresql_engine(url)
         self._thread_lock = threading.Lock()
-        self._file_lock = FileLock(f"{url.database}.lock") if self.is_sqlite else None
+        self._file_lock = FileLock(f"{self.name}.lock") if self.is_sqlite else None
 
     @contextmanager
     def read(self, *, snapshot: bool = False) -> Iterator[Connection]:
@@ -155,21 +159,31 @@ class Database:
             raise ServerError(f"Cannot use the database {self.name}: {cause}") from error
 
 
-def _url(settings: Settings) -> URL:
+def _url(settings: Settings) -> URL | Url:
+    """SQLite's as SQLAlchemy has it, or PostgreSQL's, which holds secrets."""
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.home / "langlane.db"))
-    try:
+    if re.match(r"postgres(ql)?(\+\w+)?://", settings.database_url):
+        return _postgresql_url(settings.database_url)
+    if re.match(r"sqlite(\+\w+)?:///", settings.database_url):
         url = make_url(settings.database_url)
-    except (exc.ArgumentError, ValueError):
-        url = URL.create("unknown")
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url
+        if url.database not in (None, "", ":memory:"):
+            return url
     raise ConfigError(
         "The database URL must look like postgresql://user:password@host/database "
         "or sqlite:///path/to/file."
     )
+
+
+def _postgresql_url(text: str) -> Url:
+    from psycopg.pq import Conninfo
+
+    try:
+        url = parse_server_url(text)
+        url.require_clear_options([option.keyword.decode() for option in Conninfo.get_defaults()])
+    except UrlError as error:
+        raise ConfigError(f"database_url: {error}") from None
+    return url
 
 
 def _sqlite_engine(url: URL) -> Engine:
@@ -197,7 +211,8 @@ def _sqlite_engine(url: URL) -> Engine:
     return engine
 
 
-def _postgresql_engine(url: URL) -> Engine:
+def _postgresql_engine(server: Url) -> Engine:
+    url = make_url(server.encoded(server.options)).set(drivername="postgresql+psycopg")
     # Without these, a server that vanishes leaves its clients waiting for a quarter of an hour.
     timeouts = {
         "connect_timeout": "5",

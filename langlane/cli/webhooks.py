@@ -14,11 +14,13 @@ Id = Annotated[str, typer.Argument(help="From `webhooks list`.")]
 Url = Annotated[str, typer.Argument(help="The receiver, http or https.")]
 
 
-@group.command()
-def add(url: Url, task: options.Task = None) -> None:
+# A space in an unquoted password makes extra arguments, which typer's own error would print.
+@group.command(context_settings={"allow_extra_args": True})
+def add(context: typer.Context, url: Url, task: options.Task = None) -> None:
     """Send every result from now on to URL, and show the signing secret this once."""
     from langlane.storage.webhooks import add_webhook
 
+    url = " ".join([url, *context.args])
     with options.open_client(task) as client:
         client.deployment.policies.active(client.settings.task)
         made = add_webhook(client.deployment.database, client.settings.task, url)

@@ -4,7 +4,6 @@ import base64
 import secrets
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, case, delete, func, insert, select, update
@@ -15,6 +14,7 @@ from langlane.storage.access_tables import deliveries, webhooks
 from langlane.storage.database import Database, Now
 from langlane.storage.results import results_after
 from langlane.storage.tables import messages, outbox_readers, results
+from langlane.urls import UrlError, require_clear_webhook_url, shown_webhook_url
 
 # Quick at first, for a restart of the receiver, and then for two days.
 RETRY_DELAYS_S = (1, 2, 5, 10, 15, 15, 15, 30, 30, 60, 300, 1800, 7200, 18_000, 36_000, 86_400)
@@ -30,6 +30,10 @@ class Webhook(NamedTuple):
     secret: str
 
     @property
+    def shown_url(self) -> str:
+        return shown_webhook_url(self.url)
+
+    @property
     def reader(self) -> str:
         return f"webhook/{self.id}"
 
@@ -43,6 +47,7 @@ class Failure(BaseModel):
 
 class WebhookState(BaseModel):
     id: str
+    # Without its secrets.
     url: str
     # Deliveries in hand. More results may wait behind them.
     waiting: int
@@ -53,11 +58,10 @@ class WebhookState(BaseModel):
 def add_webhook(database: Database, task: str, url: str) -> Webhook:
     """It gets the results from now on."""
     try:
-        parts = urlsplit(url)
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not (is_usable and url.isprintable() and " " not in url and len(url) <= MAX_URL_CHARACTERS):
+        parts = require_clear_webhook_url(url)
+    except UrlError as error:
+        raise InputError(str(error)) from None
+    if parts.scheme not in ("http", "https") or not parts.host or len(url) > MAX_URL_CHARACTERS:
         raise InputError("A webhook's URL must look like https://host/path.")
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     webhook = Webhook(secrets.token_hex(6), task, url, secret)
@@ -117,7 +121,11 @@ def state_of(connection: Connection, webhook: Webhook, listed: int) -> WebhookSt
         )
     ]
     return WebhookState(
-        id=webhook.id, url=webhook.url, waiting=waiting, given_up=total - waiting, failures=failures
+        id=webhook.id,
+        url=webhook.shown_url,
+        waiting=waiting,
+        given_up=total - waiting,
+        failures=failures,
     )
 
 

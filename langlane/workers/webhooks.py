@@ -1,8 +1,10 @@
 """Sends each result to the task's webhooks, at least once, signed as Standard Webhooks."""
 
+import base64
 import json
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -12,6 +14,7 @@ from langlane.reports.results import result_json
 from langlane.storage import webhooks
 from langlane.storage.results import results_at
 from langlane.storage.webhooks import Webhook
+from langlane.urls import UrlError, parse_webhook_url
 from langlane.workers.deployment import Deployment
 
 if TYPE_CHECKING:
@@ -57,7 +60,10 @@ class WebhookSender:
             zip(found, self._threads.map(partial(self._send, webhook), found.items()), strict=True)
         )
         webhooks.record_attempts(self._database, webhook, dict.fromkeys(positions) | errors)
-        (self._failing.add if all(errors.values()) else self._failing.discard)(webhook.id)
+        if all(errors.values()):
+            self._failing.add(webhook.id)
+        else:
+            self._failing.discard(webhook.id)
         return True
 
     def _probe(self, webhook: Webhook) -> bool:
@@ -68,11 +74,12 @@ class WebhookSender:
         return webhooks.take_from_outbox(self._database, webhook, 1)
 
     @cached_property
-    def _http(self) -> "httpx2.Client":
+    def _transport(self) -> "httpx2.HTTPTransport":
         import httpx2
 
-        # Only the administrator's URL is contacted: no redirect, and no proxy from the environment.
-        return httpx2.Client(timeout=TIMEOUT_S, follow_redirects=False, trust_env=False)
+        # Unlike a client, it follows no redirect, takes no proxy from the environment, and does
+        # not log each URL with its tokens.
+        return httpx2.HTTPTransport(trust_env=False)
 
     def _send(self, webhook: Webhook, stored: tuple[int, tuple[float, Result]]) -> str | None:
         from standardwebhooks import Webhook as Signer
@@ -92,13 +99,31 @@ class WebhookSender:
             "webhook-signature": Signer(webhook.secret).sign(event_id, now, body),
         }
         try:
-            with self._http.stream(
-                "POST", webhook.url, content=body.encode(), headers=headers
-            ) as answer:
+            request = _request(webhook.url, headers, body.encode())
+            with closing(self._transport.handle_request(request)) as answer:
                 if answer.headers.get("content-length") in ("0", "2"):
                     # Reading a tiny answer keeps the connection. A long one is never read.
                     answer.read()
                 return None if answer.is_success else f"HTTP {answer.status_code}"
-        # A bad host name raises errors outside of the library's own family.
+        except UrlError as error:
+            return f"Add this webhook again. {error}"
+        # A bad host name raises errors outside of the library's own family. Any may quote the URL.
         except Exception as error:
             return type(error).__name__
+
+
+def _request(text: str, headers: dict[str, str], body: bytes) -> "httpx2.Request":
+    import httpx2
+
+    url = parse_webhook_url(text)
+    headers = headers | {"accept": "*/*", "user-agent": "langlane"}
+    if url.user or url.password:
+        credentials = base64.b64encode(f"{url.user}:{url.password}".encode()).decode()
+        headers["authorization"] = f"Basic {credentials}"
+    return httpx2.Request(
+        "POST",
+        url.origin + url.path + (f"?{url.query}" if url.query else ""),
+        headers=headers,
+        content=body,
+        extensions={"timeout": httpx2.Timeout(TIMEOUT_S).as_dict()},
+    )

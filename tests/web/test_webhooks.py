@@ -1,17 +1,22 @@
+import base64
 import json
+import logging
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from sqlalchemy import update
 from standardwebhooks import Webhook
 
 from examples.zammad_relay import make_relay
 from langlane.errors import InputError
-from langlane.storage import webhooks
+from langlane.storage import access_tables, webhooks
+from langlane.storage.api_keys import Right, create_key
+from langlane.workers.webhooks import WebhookSender
 from tests.samples import LABELS, numbered
 from tests.servers import free_port, wait_until
-from tests.web.conftest import http, start_server
+from tests.web.conftest import http, sign_in, start_server
 
 
 @contextmanager
@@ -80,6 +85,96 @@ def test_a_redirect_is_a_failure_and_is_not_followed(api):
 def test_a_bad_url_is_refused(embedded, url):
     with embedded.client() as client, pytest.raises(InputError, match="must look like"):
         webhooks.add_webhook(client.deployment.database, "default", url)
+
+
+SECRETS = ("Zebra", "Quartz", "Walrus", "T0KEN", "Falcon")
+
+
+def secret_url(port):
+    return f"http://hook:Zebra%2FQuartz@Walrus@127.0.0.1:{port}/services/T0KEN?key=Falcon"
+
+
+def test_a_webhooks_secrets_are_sent_to_its_receiver_and_shown_nowhere(embedded):
+    with embedded.client() as client:
+        client.init(LABELS, "R0")
+        observers_key = create_key(client.deployment.database, "observer", [Right.OBSERVE])
+    port, address = free_port(), start_server(embedded)[1]
+    with http(address) as api, receiver(port, status=500) as requests:
+        shown = [api.post("/v1/webhooks", json={"url": secret_url(port)}).text]
+        api.post("/v1/classify", json={"messages": [{"id": "a", "text": "login"}]})
+        wait_until(lambda: api.get("/v1/webhooks").json()[0]["failures"])
+        shown.append(api.get("/v1/webhooks").text)
+    with http(address, key=None) as admin, http(address, key=None) as observer:
+        sign_in(admin)
+        sign_in(observer, observers_key)
+        shown.append(admin.get("/queues").text)
+        assert f":{port}" not in observer.get("/queues").text
+    shown.append(embedded.run("webhooks", "list").stdout)
+    shown.append(embedded.run("webhooks", "list", "--json").stdout)
+
+    assert all(f"http://127.0.0.1:{port}/services/" in each for each in shown)
+    everything = "".join(shown) + (embedded.folder / "background.log").read_text()
+    assert [secret for secret in SECRETS if secret in everything] == []
+    path, _, headers = requests[0]
+    assert path == "/services/T0KEN?key=Falcon"
+    [authorization] = [value for name, value in headers.items() if name.lower() == "authorization"]
+    assert base64.b64decode(authorization.removeprefix("Basic ")) == b"hook:Zebra/Quartz@Walrus"
+
+
+def send_one_result(client, url):
+    """The URL is stored unchecked, as a database from an earlier release may have it."""
+    client.init(LABELS, "R0")
+    database = client.deployment.database
+    webhooks.add_webhook(database, "default", "http://127.0.0.1/replaced")
+    with database.write() as connection:
+        connection.execute(update(access_tables.webhooks).values(url=url))
+    client.enqueue(numbered(1))
+    client.work(["router", "direct"], drain=True)
+    sender = WebhookSender(client.deployment)
+    wait_until(lambda: not sender.step())
+    return webhooks.states(database, "default")[0]
+
+
+def test_a_programs_own_logging_gets_no_webhook_secret(embedded, caplog):
+    port = free_port()
+    with embedded.client() as client, receiver(port) as requests, caplog.at_level(logging.DEBUG):
+        send_one_result(client, secret_url(port))
+
+    assert len(requests) == 1
+    assert [secret for secret in SECRETS if secret in caplog.text] == []
+
+
+def test_a_stored_webhook_is_not_sent_to_a_piece_of_its_password(embedded):
+    port = free_port()
+    with embedded.client() as client, receiver(port) as requests:
+        state = send_one_result(client, f"http://hook:Zebra@127.0.0.1:{port}/Quartz@localhost/")
+
+    assert requests == []
+    assert "Percent-encode" in state.failures[0].error
+    assert not any(piece in state.model_dump_json() for piece in ("Zebra", "127.0", "Quartz"))
+
+
+def test_a_stored_webhook_with_an_address_in_its_query_is_still_sent(embedded):
+    port = free_port()
+    with embedded.client() as client, receiver(port) as requests:
+        send_one_result(client, f"http://127.0.0.1:{port}/hook?to=desk@example.org")
+
+    assert [path for path, *_ in requests] == ["/hook?to=desk@example.org"]
+
+
+@pytest.mark.parametrize(
+    "password", ["Zebra/Quartz", "Zebra@Quartz#Walrus", "123?Zebra", "Zebra Quartz"]
+)
+def test_a_webhook_with_an_unclear_password_is_refused(embedded, password):
+    with embedded.client() as client:
+        client.init(LABELS, "R0")
+
+    # As a shell splits it when it is not quoted.
+    words = f"http://hook:{password}@127.0.0.1/hook".split()
+    error = embedded.run("webhooks", "add", *words, expect=2).stderr
+
+    assert "Percent-encode" in error
+    assert [secret for secret in SECRETS if secret in error] == []
 
 
 def test_the_zammad_example_tags_the_ticket(embedded):

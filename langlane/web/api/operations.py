@@ -83,7 +83,7 @@ def list_webhooks(caller: Admin) -> list[WebhookState]:
 def add_webhook(caller: Admin, body: Destination) -> NewWebhook:
     """Send every result from now on to a URL. The signing secret is shown only here."""
     made = webhooks.add_webhook(caller.server.database, caller.client.settings.task, body.url)
-    return NewWebhook(id=made.id, url=made.url, secret=made.secret)
+    return NewWebhook(id=made.id, url=made.shown_url, secret=made.secret)
 
 
 @router.post("/v1/webhooks/{id}/retry", status_code=204)

@@ -1,11 +1,23 @@
 # Put POSTGRES_PASSWORD (letters and digits) in a file named .env, then: docker compose up -d
+# Every variable in .env reaches every langlane service: LANGLANE_*, HF_* and the proxy's.
 name: langlane
 
 x-langlane: &langlane
   build: .
+  env_file:
+    - { path: .env, required: false }
   environment:
+    # These name this file's own services and volume, so .env cannot change them.
     LANGLANE_BROKER_URL: redis://redis:6379/0
     LANGLANE_DATABASE_URL: postgresql://langlane:${POSTGRES_PASSWORD:?set it in .env}@postgres/langlane
+    LANGLANE_CACHE: /models/langlane
+    HF_HOME: /models/huggingface
+    HF_HUB_CACHE: /models/huggingface/hub
+    HF_XET_CACHE: /models/huggingface/xet
+    # Programs differ in which spelling they read, so both get the whole list.
+    NO_PROXY: &no-proxy localhost,127.0.0.1,redis,postgres,web${NO_PROXY:+,}${NO_PROXY:-}${no_proxy:+,}${no_proxy:-}
+    no_proxy: *no-proxy
+    # These may also come from the shell.
     LANGLANE_INGEST_URL: ${LANGLANE_INGEST_URL:-}
     LANGLANE_INGEST_QUEUE: ${LANGLANE_INGEST_QUEUE:-}
     LANGLANE_RESULTS_QUEUE: ${LANGLANE_RESULTS_QUEUE:-}

@@ -3,9 +3,13 @@ import threading
 import pytest
 
 from langlane.errors import HungError
+from langlane.inference.encoders.int8.layout import FORM
+from langlane.inference.model_store import converted
+from langlane.router.ngram_model import load_ngram_model
 from langlane.storage import health
 from langlane.workers import pool
 from tests import stand_ins
+from tests.damage import drop_checksums, zero_in_place
 from tests.samples import LABELS, numbered
 from tests.servers import wait_until
 
@@ -29,6 +33,38 @@ def test_doctor_names_what_is_wrong(distributed, redis_server):
 
     assert "noeviction" in found["warning", "broker"]
     assert "route has no consumer" in found["fault", "queues"]
+
+
+def test_doctor_and_the_list_of_models_report_damage_and_change_nothing(
+    embedded, tmp_path, monkeypatch
+):
+    def about_models(expect):
+        found = embedded.json("doctor", expect=expect, stand_ins=True)
+        return [
+            f"{each['level']}: {each['detail']}" for each in found if each["subject"] == "models"
+        ]
+
+    cache = tmp_path / "cache"
+    monkeypatch.setenv("LANGLANE_CACHE", str(cache))
+    stand_ins.install(monkeypatch.setattr)
+    with embedded.client() as client:
+        client.init(LABELS, "R0")
+        encoder = client.active_policy().direct_encoder
+    folder = converted(
+        encoder, FORM, cache, lambda _, target: (target / "weights").write_bytes(b"w" * 300)
+    )
+    load_ngram_model(cache)
+    assert about_models(0)[0].startswith("ok")
+
+    zero_in_place(folder / "weights")
+    zero_in_place(next(cache.glob("*/costs.npy")))
+
+    found = "\n".join(about_models(1))
+    assert f"fault: {folder / 'weights'} is damaged" in found
+    assert "costs.npy is damaged" in found
+    assert embedded.json("models", "list")[0]["files"] == "damaged"
+    drop_checksums(cache)
+    assert about_models(0)[0].startswith(f"warning: {folder} has no checksums")
 
 
 def test_a_queue_is_stalled_only_while_work_waits_and_none_is_done(client, monkeypatch):

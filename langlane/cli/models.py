@@ -32,7 +32,7 @@ def list_models(
         print_json(models)
         return
     print_table(
-        ["model", "serves", "licence", "download MB", "converted MB"],
+        ["model", "serves", "licence", "download MB", "converted MB", "files"],
         [
             [
                 model["model"],
@@ -42,10 +42,14 @@ def list_models(
                 else model["licence"],
                 model["download_mb"],
                 model["converted_mb"] or None,
+                model["files"],
             ]
             for model in models
         ],
     )
+    for model in models:
+        if model["problem"]:
+            note(str(model["problem"]))
 
 
 @group.command()

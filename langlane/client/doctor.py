@@ -10,11 +10,12 @@ from sqlalchemy import text
 
 from langlane.client.model_list import needed_models
 from langlane.errors import LanglaneError, ServerError, first_line
-from langlane.inference.model_store import converted_size_bytes
+from langlane.inference.sealed_folders import Condition
 from langlane.messages import Lane, Queue
 from langlane.migrations import HEAD, schema_version
 from langlane.policies.models import EncoderRuntime, EncoderSpec
 from langlane.queues.streams import RedisStream, open_stream
+from langlane.router.ngram_model import inspect_ngram_cache
 from langlane.storage.database import Database
 from langlane.storage.health import stalled_queues
 from langlane.storage.status import read_status
@@ -118,14 +119,24 @@ def _models(deployment: Deployment) -> Findings:
     policy, absent = deployment.policies.active(deployment.settings.task), []
     for needed in needed_models(policy):
         spec = needed.spec
-        is_converted = converted_size_bytes(spec, deployment.resources.cache_dir) > 0
-        if isinstance(spec, EncoderSpec) and (
-            is_converted or spec.runtime is not EncoderRuntime.ONNX_INT8
-        ):
-            deployment.models.classifier(spec, policy.labels)
-            yield Level.OK, f"{spec.model} loads."
-        elif not is_converted:
+        files = needed.inspect(deployment.resources)
+        runs_in_torch = (
+            isinstance(spec, EncoderSpec) and spec.runtime is not EncoderRuntime.ONNX_INT8
+        )
+        if files.condition is Condition.DAMAGED:
+            yield Level.FAULT, needed.explain(files)
+        elif files.condition is Condition.UNVERIFIED:
+            yield Level.WARNING, needed.explain(files)
+        elif files.condition is Condition.ABSENT and not runs_in_torch:
             absent.append(spec.model)
+        elif isinstance(spec, EncoderSpec):
+            deployment.models.classifier(spec, policy.labels)
+            yield Level.OK, f"{spec.model} is whole, and loads."
+        else:
+            yield Level.OK, f"{spec.model} is whole."
+    detector = inspect_ngram_cache(deployment.resources.cache_dir)
+    if detector.condition is Condition.DAMAGED:
+        yield Level.WARNING, f"{detector.cause}. The language detector's next use replaces it."
     for model in {policy.learned[code].model for code in policy.languages_on(Lane.LEARNED)}:
         deployment.models.learned(model)
         yield Level.OK, f"The learned model {model} loads."

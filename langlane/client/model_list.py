@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from langlane.inference import model_store
-from langlane.inference.encoders.loading import load_encoder
+from langlane.inference.encoders.loading import inspect_encoder, load_encoder
 from langlane.inference.machine import Resources
+from langlane.inference.sealed_folders import Inspection
 from langlane.inference.translators import loading as translators
 from langlane.messages import Lane
 from langlane.policies import translator_catalog as catalog
@@ -32,6 +33,7 @@ class NeededModel:
         licence = catalog.licence_of(model)
         if model in _ENCODER_SIZES_MB:
             licence = catalog.Licence("Apache-2.0", commercial_use=True)
+        files = self.inspect(resources)
         return {
             "model": model,
             "role": self.role,
@@ -42,7 +44,23 @@ class NeededModel:
             "converted_mb": round(
                 model_store.converted_size_bytes(self.spec, resources.cache_dir) / 1e6
             ),
+            "files": files.condition.value,
+            "problem": self.explain(files) or None,
         }
+
+    def inspect(self, resources: Resources) -> Inspection:
+        if isinstance(self.spec, EncoderSpec):
+            return inspect_encoder(self.spec, resources)
+        return translators.inspect_translator(self.spec, resources)
+
+    def explain(self, files: Inspection) -> str:
+        """What is wrong with its files, and the fix. Empty if nothing is."""
+        if not (files.cause and files.is_replaceable):
+            return files.cause
+        return (
+            f"{files.cause}. The model's next use tries to replace its files, "
+            f"and so does `langlane models pull {self.spec.model}`."
+        )
 
     def pull(self, resources: Resources) -> None:
         if isinstance(self.spec, EncoderSpec):

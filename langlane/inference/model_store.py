@@ -1,27 +1,31 @@
 """Downloads a model, and converts it once however many workers ask at the same time."""
 
+import glob
 import hashlib
 import logging
 import re
-import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock
+from typing import TYPE_CHECKING
 
 from langlane.errors import ModelUnavailableError, first_line
+from langlane.inference.sealed_folders import Condition, Inspection, inspect_folder, rebuild
 from langlane.policies.models import ModelRef
+
+if TYPE_CHECKING:
+    from langlane.inference.hub_snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
 # Asking the hub on every run for a model that it refuses would make cached runs go online.
 REFUSAL_MEMORY_S = 24 * 3600
+_REFUSALS = (401, 403, 404)
+_HUB_TIMEOUT_S = 15
+# Another worker may be downloading and converting a dozen gigabytes.
+_PATIENCE_S = 3 * 3600
 _COMMIT = re.compile(r"[0-9a-f]{40}")
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm"]
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "benchmark*"]
-_WEIGHT_FORMS = ("*.safetensors", "*pytorch_model*.bin")
 
 
 def pin(name: str, cache_dir: Path) -> ModelRef:
@@ -36,49 +40,82 @@ def pin(name: str, cache_dir: Path) -> ModelRef:
     return ModelRef(model=model, revision=_commit(ref, cache_dir))
 
 
-def fetch(ref: ModelRef, cache_dir: Path) -> Path:
-    """The folder with the model's original files."""
+def fetch(ref: ModelRef, cache_dir: Path, with_weights: bool = True) -> Path:
+    """The folder with the model's original files, each checked against the hub's checksum."""
     if Path(ref.model).is_absolute():
         return _checked_folder(ref)
-    commit = _commit(ref, cache_dir)
-    if (snapshot := _downloaded(ref.model, commit)) is not None:
-        return snapshot
-    from huggingface_hub import snapshot_download
-
-    with _asking_hub(ref, cache_dir):
-        log.info("Downloading %s", ref.model)
-        # Weights come last, so that their presence means that the download is whole.
-        for patterns in (_SMALL_FILES, *([form] for form in _WEIGHT_FORMS)):
-            snapshot_download(
-                ref.model, revision=commit, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES
-            )
-            if (snapshot := _downloaded(ref.model, commit)) is not None:
-                return snapshot
-    raise ModelUnavailableError(f"The model {ref.model} has no safetensors or PyTorch weights.")
+    snapshot = _listed_snapshot(ref, cache_dir)
+    if not snapshot.weights():
+        raise ModelUnavailableError(f"The model {ref.model} has no safetensors or PyTorch weights.")
+    names = snapshot.files(with_weights)
+    if faults := snapshot.faults(names):
+        wanted = [name for name in names if name in faults or not snapshot.has(name)]
+        cause = _cause_of_damage(snapshot, faults)
+        with _explained_by(cause, ref):
+            _require_hub(ref, cache_dir)
+            if cause:
+                log.warning("Downloading %s again: %s.", ref.model, cause)
+            else:
+                log.info("Downloading %s", ref.model)
+            _download_checked(ref, cache_dir, snapshot, wanted)
+    return snapshot.folder
 
 
 def converted(
     ref: ModelRef, form: str, cache_dir: Path, convert: Callable[[Path, Path], None]
 ) -> Path:
-    """The folder with the model in `form`, made by `convert(source, target)` on first use."""
-    target = _home(ref, cache_dir) / form
-    if target.is_dir():
-        return target
-    source = fetch(ref, cache_dir)
+    """The folder with the model in `form`, made by `convert(source, target)` unless it is whole."""
+
+    def build(draft: Path, replaced: Inspection) -> None:
+        source = fetch(ref, cache_dir)
+        if replaced.cause:
+            log.warning("Converting %s again: %s.", ref.model, replaced.cause)
+        convert(source, draft)
+
+    folder = conversion_folder(ref, form, cache_dir)
+    found = inspect_folder(folder)
+    if found.condition is Condition.WHOLE:
+        return folder
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{target}.lock"):
-            if not target.is_dir():
-                scratch = target.with_name(f"{form}.partial")
-                shutil.rmtree(scratch, ignore_errors=True)
-                scratch.mkdir()
-                convert(source, scratch)
-                scratch.rename(target)
-    except OSError as error:
-        raise ModelUnavailableError(
-            f"Cannot convert {ref.model} in {cache_dir}: {first_line(error)}"
-        ) from error
-    return target
+        with _explained_by(found.cause, ref), _writing_to(cache_dir, ref):
+            rebuild(folder, build, _PATIENCE_S)
+    except ModelUnavailableError as error:
+        if found.condition is not Condition.UNVERIFIED:
+            raise
+        # An offline machine may have nothing else. Left unsealed, it is tried again next time.
+        log.warning("Using files that show no damage, but cannot be verified. %s", error)
+    return folder
+
+
+def conversion_folder(ref: ModelRef, form: str, cache_dir: Path) -> Path:
+    return _home(ref, cache_dir) / form
+
+
+def inspect_conversion(ref: ModelRef, form: str, cache_dir: Path) -> Inspection:
+    """The state of the converted files, or of a damaged source that they are to be made from."""
+    conversion = inspect_folder(conversion_folder(ref, form, cache_dir))
+    if conversion.condition is not Condition.ABSENT:
+        return conversion
+    source = inspect_source(ref, cache_dir)
+    return source if source.condition is Condition.DAMAGED else conversion
+
+
+def inspect_source(ref: ModelRef, cache_dir: Path) -> Inspection:
+    """The state of the model's original files. It changes nothing, and asks nobody."""
+    if Path(ref.model).is_absolute():
+        try:
+            _checked_folder(ref)
+        except ModelUnavailableError as error:
+            return Inspection(Condition.DAMAGED, str(error), is_replaceable=False)
+        return Inspection(Condition.WHOLE)
+    commit = _known_commit(ref, cache_dir)
+    if commit is None:
+        return Inspection(Condition.ABSENT)
+    snapshot = _snapshot(ref.model, commit)
+    faults = snapshot.faults(snapshot.files(with_weights=True))
+    if cause := _cause_of_damage(snapshot, faults):
+        return Inspection(Condition.DAMAGED, cause)
+    return Inspection(Condition.ABSENT if faults else Condition.WHOLE)
 
 
 def converted_size_bytes(ref: ModelRef, cache_dir: Path) -> int:
@@ -121,60 +158,154 @@ def _checked_folder(ref: ModelRef) -> Path:
 
 def _commit(ref: ModelRef, cache_dir: Path) -> str:
     """The commit behind a branch or tag, as first seen on this machine."""
-    if _COMMIT.fullmatch(ref.revision):
-        return ref.revision
+    commit = _known_commit(ref, cache_dir) or _ask_for_commit(ref, cache_dir)
     note = _home(ref, cache_dir) / "commit"
-    if note.is_file() and _COMMIT.fullmatch(commit := note.read_text()):
-        return commit
-    from huggingface_hub import HfApi
-
-    if (snapshot := _downloaded(ref.model, ref.revision)) is not None:
-        commit = snapshot.name
-    else:
-        with _asking_hub(ref, cache_dir):
-            commit = str(HfApi().model_info(ref.model, revision=ref.revision, timeout=15).sha)
-    note.parent.mkdir(parents=True, exist_ok=True)
-    note.write_text(commit)
+    if commit not in (ref.revision, _read_note(note)):
+        _write_note(note, commit)
     return commit
 
 
-def _downloaded(model: str, revision: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+def _known_commit(ref: ModelRef, cache_dir: Path) -> str | None:
+    if _COMMIT.fullmatch(ref.revision):
+        return ref.revision
+    if _COMMIT.fullmatch(commit := _read_note(_home(ref, cache_dir) / "commit")):
+        return commit
+    from langlane.inference.hub_snapshot import repository_folder
 
+    commit = _read_note(repository_folder(ref.model) / "refs" / ref.revision)
+    return commit if _COMMIT.fullmatch(commit) else None
+
+
+def _ask_for_commit(ref: ModelRef, cache_dir: Path) -> str:
+    from huggingface_hub import HfApi
+
+    with _asking_hub(ref, cache_dir):
+        return str(HfApi().model_info(ref.model, revision=ref.revision, timeout=_HUB_TIMEOUT_S).sha)
+
+
+def _snapshot(model: str, commit: str) -> "Snapshot":
+    # A start from converted files does without the hub's client, which is slow to import.
+    from langlane.inference.hub_snapshot import Snapshot
+
+    return Snapshot(model, commit)
+
+
+def _listed_snapshot(ref: ModelRef, cache_dir: Path) -> "Snapshot":
+    """With the hub's list of its files, unless some are here and the hub cannot be asked."""
+    commit = _commit(ref, cache_dir)
+    snapshot = _snapshot(ref.model, commit)
+    if snapshot.is_listed:
+        return snapshot
     try:
-        config = try_to_load_from_cache(model, "config.json", revision=revision)
-    except ValueError:
-        raise ModelUnavailableError(f"{model!r} is neither a model id nor a folder.") from None
-    if not isinstance(config, str):
-        return None
-    snapshot = Path(config).parent
-    for form in _WEIGHT_FORMS:
-        if weights := list(snapshot.glob(form)):
-            shards = re.search(r"-of-(\d+)\.", weights[0].name)
-            if len(weights) >= (int(shards[1]) if shards else 1):
-                return snapshot
-    return None
+        _require_hub(ref, cache_dir)
+        _download(ref, cache_dir, snapshot, ["config.json"], force=False)
+    except ModelUnavailableError:
+        if not snapshot.folder.is_dir():
+            raise
+    return _snapshot(ref.model, commit)
+
+
+def _require_hub(ref: ModelRef, cache_dir: Path) -> None:
+    """A download's first request has no deadline, so one that has goes before it."""
+    _ask_for_commit(ref, cache_dir)
+
+
+def _download_checked(
+    ref: ModelRef, cache_dir: Path, snapshot: "Snapshot", names: list[str]
+) -> None:
+    # A plain download takes any blob that is in the cache on trust, and a forced one does not.
+    for force in (False, True):
+        _download(ref, cache_dir, snapshot, names, force)
+        faults = snapshot.faults(names)
+        if not faults:
+            return
+        names = list(faults)
+    raise ModelUnavailableError(
+        f"The download of {ref.model} arrived damaged: {faults[names[0]]}. "
+        f"Check the disk and any proxy, and delete {snapshot.repository}."
+    )
+
+
+def _download(
+    ref: ModelRef, cache_dir: Path, snapshot: "Snapshot", names: list[str], force: bool
+) -> None:
+    from huggingface_hub import snapshot_download
+
+    with _asking_hub(ref, cache_dir):
+        snapshot_download(
+            ref.model,
+            revision=snapshot.folder.name,
+            allow_patterns=[glob.escape(name) for name in names],
+            force_download=force,
+        )
+
+
+def _cause_of_damage(snapshot: "Snapshot", faults: dict[str, str]) -> str:
+    """Empty for a download that has not reached the weights yet, and has no other fault."""
+    has_weights = any(map(snapshot.has, snapshot.weights()))
+    return next((cause for name, cause in faults.items() if has_weights or snapshot.has(name)), "")
+
+
+@contextmanager
+def _explained_by(cause: str, ref: ModelRef) -> Iterator[None]:
+    """Says why a model that was on this machine had to be made again."""
+    try:
+        yield
+    except ModelUnavailableError as error:
+        if not cause:
+            raise
+        fix = f"Once that is mended, run `langlane models pull {ref.model}`."
+        obstacle = str(error).removesuffix(fix).rstrip(". ")
+        raise ModelUnavailableError(
+            f"{cause}, and cannot be replaced. {obstacle}. {fix}"
+        ) from error
+
+
+@contextmanager
+def _writing_to(cache_dir: Path, ref: ModelRef) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ModelUnavailableError(
+            f"Cannot convert {ref.model} in {cache_dir}: {first_line(error)}"
+        ) from error
 
 
 @contextmanager
 def _asking_hub(ref: ModelRef, cache_dir: Path) -> Iterator[None]:
-    refusal = _home(ref, cache_dir) / "refused"
-    if refusal.is_file() and time.time() - refusal.stat().st_mtime < REFUSAL_MEMORY_S:
-        raise ModelUnavailableError(refusal.read_text())
+    refusals = {
+        status: f"The model {ref.model} does not exist or is closed to you (HTTP {status}). "
+        f"Check its name, or try again with `langlane models pull {ref.model}`."
+        for status in _REFUSALS
+    }
+    note = _home(ref, cache_dir) / "refused"
+    refusal = _read_note(note)
+    if refusal in refusals.values() and time.time() - note.stat().st_mtime < REFUSAL_MEMORY_S:
+        raise ModelUnavailableError(refusal)
     try:
         yield
     # The hub's client raises its own errors, its HTTP library's and the file system's.
     except Exception as error:
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         status = getattr(response, "status_code", None)
-        if status not in (401, 403, 404):
+        if status not in refusals:
             raise ModelUnavailableError(
-                f"Cannot download the model {ref.model}: {first_line(error)}"
+                f"Cannot download the model {ref.model}: {first_line(error.__cause__ or error)}"
             ) from error
-        message = (
-            f"The model {ref.model} does not exist or is closed to you (HTTP {status}). "
-            f"Check its name, or try again with `langlane models pull {ref.model}`."
-        )
-        refusal.parent.mkdir(parents=True, exist_ok=True)
-        refusal.write_text(message)
-        raise ModelUnavailableError(message) from error
+        _write_note(note, refusals[status])
+        raise ModelUnavailableError(refusals[status]) from error
+
+
+def _read_note(note: Path) -> str:
+    """Callers check what it says, since it may be damaged or half written."""
+    try:
+        return note.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+
+
+def _write_note(note: Path, text: str) -> None:
+    # A read-only cache still serves what it has.
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(text, encoding="utf-8")

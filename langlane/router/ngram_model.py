@@ -4,17 +4,28 @@ py3langid itself unpacks 70 MB on every start, walks each text byte by byte in P
 multiplies through BLAS, whose threads would take cores from the encoder.
 """
 
-import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from langlane.inference.sealed_folders import (
+    Condition,
+    Inspection,
+    Reopening,
+    inspect_folder,
+    rebuild,
+)
+
+log = logging.getLogger(__name__)
+
 _FOLDER = "py3langid-0.4-uint8"
+_PATIENCE_S = 30
 _LONGEST_NGRAM_BYTES = 6
 # Never part of UTF-8, so no n-gram spans two texts.
 _BOUNDARY = b"\xff"
@@ -23,7 +34,7 @@ _COST_STEP = 1 / 16
 
 
 @dataclass(frozen=True)
-class NgramModel:
+class _Tables:
     """Naive Bayes over byte n-grams, which an Aho-Corasick automaton finds."""
 
     classes: NDArray[np.str_]
@@ -62,22 +73,37 @@ class NgramModel:
         return self.state_ngrams.take(states[1:])
 
 
+class NgramModel:
+    def __init__(self, current_tables: Callable[[], _Tables]) -> None:
+        self._current_tables = current_tables
+        self.classes = current_tables().classes.copy()
+
+    def scores(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self._current_tables().scores(texts)
+
+
 def load_ngram_model(cache_dir: Path | None) -> NgramModel:
     """The cache only saves time and memory: without a usable one, the model is unpacked."""
     if cache_dir is None:
-        return _unpack()
+        return NgramModel(cache(_unpack))
     folder = cache_dir / _FOLDER
-    with suppress(OSError, ValueError, EOFError):
-        return _map(folder)
-    model = _unpack()
+    return NgramModel(Reopening(folder, partial(_check_and_map, folder)).current)
+
+
+def inspect_ngram_cache(cache_dir: Path) -> Inspection:
+    return inspect_folder(cache_dir / _FOLDER)
+
+
+def _check_and_map(folder: Path) -> _Tables:
     try:
-        _save(model, folder)
+        if inspect_folder(folder).condition is not Condition.WHOLE:
+            rebuild(folder, _save, _PATIENCE_S)
         return _map(folder)
     except OSError:
-        return model
+        return _unpack()
 
 
-def _unpack() -> NgramModel:
+def _unpack() -> _Tables:
     from py3langid.langid import MODEL_DIR, MODEL_FILE
     from py3langid.modelio import load_model
 
@@ -88,7 +114,7 @@ def _unpack() -> NgramModel:
     with np.errstate(all="ignore"):
         halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
         cost_of_half = np.rint(halves / -_COST_STEP).astype(np.uint8)
-    return NgramModel(
+    return _Tables(
         classes=np.array(classes),
         costs=cost_of_half[log_probabilities.view(np.uint16)],
         class_priors=priors,
@@ -98,20 +124,17 @@ def _unpack() -> NgramModel:
     )
 
 
-def _map(folder: Path) -> NgramModel:
-    return NgramModel(
+def _map(folder: Path) -> _Tables:
+    return _Tables(
         *(
             np.asarray(np.load(folder / f"{table.name}.npy", mmap_mode="r"))
-            for table in fields(NgramModel)
+            for table in fields(_Tables)
         )
     )
 
 
-def _save(model: NgramModel, folder: Path) -> None:
-    """Each table appears whole or not at all, so workers may start together."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as drafts:
-        for name, table in vars(model).items():
-            draft = Path(drafts, f"{name}.npy")
-            np.save(draft, table)
-            draft.replace(folder / draft.name)
+def _save(draft: Path, replaced: Inspection) -> None:
+    if replaced.cause:
+        log.warning("Unpacking the language detector again: %s.", replaced.cause)
+    for name, table in vars(_unpack()).items():
+        np.save(draft / f"{name}.npy", table)

@@ -1,11 +1,5 @@
-import string
-
 import numpy as np
 import pytest
-import torch
-import transformers
-from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference.encoders import loading
@@ -15,25 +9,7 @@ from langlane.inference.encoders.loading import choose_runtime, load_encoder
 from langlane.inference.machine import Resources
 from langlane.inference.model_store import pin
 from langlane.policies.models import DIRECT_ENCODER, ENGLISH_ENCODER, EncoderRuntime, EncoderSpec
-
-TEXTS = ["my parcel is late", "no", "the invoice is wrong " * 20]
-SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-
-
-def save_tiny_model(folder, family, pooling="mean", **config):
-    letters = string.ascii_lowercase
-    pieces = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
-    vocabulary = {piece: index for index, piece in enumerate(pieces)}
-    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder / "parts")
-    torch.manual_seed(0)
-    sizes = SIZES | {"vocab_size": len(pieces), "pad_token_id": 1, "initializer_range": 0.1}
-    network = transformers.AutoConfig.for_model(family, intermediate_size=64, **sizes, **config)
-    transformers.AutoModel.from_config(network).save_pretrained(folder / "parts")
-    modules = [Transformer(str(folder / "parts"), max_seq_length=48), Pooling(32, pooling)]
-    model = SentenceTransformer(modules=modules, device="cpu")
-    model.save(str(folder / "model"), create_model_card=False)
-    (folder / "int8").mkdir()
-    return model.encode(TEXTS, normalize_embeddings=True)
+from tests.encoders.tiny_models import TEXTS, save_tiny_model
 
 
 def spec_of(ref, runtime):
@@ -93,15 +69,11 @@ def test_an_unsupported_model_runs_in_fp32_and_refuses_int8(tmp_path, cpu_machin
     assert printed.err.count("This happens once") == 1
 
 
-def test_a_supported_model_gets_int8_and_damage_to_its_files_is_explained(tmp_path, cpu_machine):
+def test_a_supported_model_gets_int8(tmp_path, cpu_machine):
     save_tiny_model(tmp_path, "bert")
     ref = pin(str(tmp_path / "model"), cpu_machine.cache_dir)
+
     assert choose_runtime(ref, False, cpu_machine) is EncoderRuntime.ONNX_INT8
-
-    next(cpu_machine.cache_dir.rglob("int8.onnx")).write_bytes(b"cut short")
-
-    with pytest.raises(ModelUnavailableError, match=r"Delete .* to have them made again"):
-        load_encoder(spec_of(ref, EncoderRuntime.ONNX_INT8), cpu_machine)
 
 
 @pytest.mark.parametrize("runtime", [EncoderRuntime.ONNX_INT8, EncoderRuntime.TORCH_FP32])

@@ -23,6 +23,7 @@ from langlane.inference.translators.prompts import Prompts
 from langlane.inference.translators.vocabulary import Vocabulary
 from langlane.policies.models import ModelRef, TranslatorRuntime, TranslatorSpec
 from langlane.policies.translator_catalog import known_coverage
+from tests.damage import drop_checksums, zero_in_place
 
 
 def write_checkpoint(folder, model_type, **tokenizer_config):
@@ -102,10 +103,29 @@ def test_licence_is_said_and_broken_weights_get_one_line(tiny_specs, tmp_path, c
     assert "CC-BY-NC-4.0: non-commercial" in caplog.text
 
 
-def test_damaged_conversion_names_the_folder_to_delete(tiny_specs, scratch_resources, tmp_path):
+def test_damaged_conversion_is_made_again(tiny_specs, scratch_resources, tmp_path):
+    resources = Resources(shutil.copytree(scratch_resources.cache_dir, tmp_path / "cache"), 1)
+    weights = prepare_translator(tiny_specs["marian"], resources) / "model.bin"
+    whole = weights.read_bytes()
+    zero_in_place(weights)
+
+    load_translator(tiny_specs["marian"], resources)
+
+    assert weights.read_bytes() == whole
+
+
+@pytest.mark.parametrize("lost", ["model.bin", "config.json"])
+def test_unverified_conversion_that_lost_a_file_and_its_source_is_refused(
+    lost, tiny_specs, scratch_resources, tmp_path, monkeypatch
+):
+    def offline(ref, cache_dir):
+        raise ModelUnavailableError("The hub cannot be reached.")
+
     resources = Resources(shutil.copytree(scratch_resources.cache_dir, tmp_path / "cache"), 1)
     folder = prepare_translator(tiny_specs["marian"], resources)
-    (folder / "model.bin").unlink()
+    drop_checksums(resources.cache_dir)
+    (folder / lost).unlink()
+    monkeypatch.setattr("langlane.inference.model_store.fetch", offline)
 
     with pytest.raises(ModelUnavailableError, match=f"Delete {folder}"):
         load_translator(tiny_specs["marian"], resources)

@@ -41,6 +41,9 @@ class _Piece:
 class SentenceTranslator:
     def __init__(self, spec: TranslatorSpec, folder: Path, threads: int) -> None:
         checkpoint = Checkpoint.model_validate_json((folder / CHECKPOINT_FILE).read_bytes())
+        if not (folder / "config.json").is_file():
+            # CTranslate2 would go on with defaults that do not fit the model.
+            raise FileNotFoundError("config.json is missing")
         on_gpu = spec.runtime is TranslatorRuntime.CT2_CUDA
         self._spec = spec
         self._positions = checkpoint.positions

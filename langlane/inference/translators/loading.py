@@ -11,7 +11,8 @@ from typing import Protocol
 
 from langlane.errors import ModelUnavailableError, first_line
 from langlane.inference.machine import Resources
-from langlane.inference.model_store import converted, fetch
+from langlane.inference.model_store import converted, fetch, inspect_conversion
+from langlane.inference.sealed_folders import Inspection
 from langlane.inference.translators.checkpoint import describe_checkpoint
 from langlane.inference.translators.conversion import convert
 from langlane.languages import language_name
@@ -55,14 +56,18 @@ def prepare_translator(spec: TranslatorSpec, resources: Resources) -> Path:
             f"The policy runs {spec.model} on CUDA, and this machine has no usable GPU. "
             "Start the worker on a machine with one, or freeze a policy here."
         )
-    quantization = _QUANTIZATIONS[spec.runtime]
-    form = f"ctranslate2-{quantization}-v{_FORM_VERSION}"
-    return converted(spec, form, resources.cache_dir, partial(convert, spec.model, quantization))
+    to_form = partial(convert, spec.model, _QUANTIZATIONS[spec.runtime])
+    return converted(spec, _form(spec), resources.cache_dir, to_form)
+
+
+def inspect_translator(spec: TranslatorSpec, resources: Resources) -> Inspection:
+    """The state of the files that it runs from."""
+    return inspect_conversion(spec, _form(spec), resources.cache_dir)
 
 
 def inspect_coverage(ref: ModelRef, resources: Resources) -> frozenset[str]:
     """The languages that a model translates into English, going by its own files."""
-    checkpoint = describe_checkpoint(ref.model, fetch(ref, resources.cache_dir))
+    checkpoint = describe_checkpoint(ref.model, fetch(ref, resources.cache_dir, with_weights=False))
     languages = frozenset(
         code
         for code in tags_by_language(checkpoint.tags)
@@ -101,6 +106,10 @@ class TranslatorPool:
         if self._loaded and len(self._loaded) >= self._capacity:
             self._loaded.popitem(last=False)
             _return_freed_memory()
+
+
+def _form(spec: TranslatorSpec) -> str:
+    return f"ctranslate2-{_QUANTIZATIONS[spec.runtime]}-v{_FORM_VERSION}"
 
 
 def _open(spec: TranslatorSpec, folder: Path, threads: int) -> Translator:

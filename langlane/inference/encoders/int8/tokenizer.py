@@ -70,9 +70,12 @@ class TextTokenizer:
     def __init__(self, folder: Path) -> None:
         config = (folder / TOKENIZER).read_text(encoding="utf-8")
         self._pipeline = Tokenizer.from_str(config)
-        self._max_tokens: int = json.loads(config)["truncation"]["max_length"]
+        settings = json.loads(config)
+        model = settings["model"]
+        self._max_tokens: int = settings["truncation"]["max_length"]
         self._unigram = None
-        if (folder / UNIGRAM_PIECES).exists():
+        # A vocabulary that ends at the unknown token has its pieces in a file of their own.
+        if model["type"] == "Unigram" and len(model["vocab"]) - 1 == model["unk_id"]:
             self._unigram = Unigram(folder / UNIGRAM_PIECES)
             added = sorted(self._unigram.added_ids, key=len, reverse=True)
             self._added_token = re.compile(f"({'|'.join(map(re.escape, added))})")

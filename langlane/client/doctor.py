@@ -5,11 +5,10 @@ from contextlib import closing
 from enum import StrEnum
 from typing import NamedTuple
 
-import redis
 from sqlalchemy import text
 
 from langlane.client.model_list import needed_models
-from langlane.errors import LanglaneError, ServerError, first_line
+from langlane.errors import LanglaneError
 from langlane.inference.sealed_folders import Condition
 from langlane.messages import Lane, Queue
 from langlane.migrations import HEAD, schema_version
@@ -80,12 +79,11 @@ def _database(deployment: Deployment) -> Findings:
 
 
 def _broker(deployment: Deployment) -> Findings:
-    url = deployment.settings.broker_url
-    if url is None or deployment.shared_broker is None:
+    if deployment.shared_broker is None:
         yield Level.OK, "In the worker's own process."
     else:
         # What this Redis loses is found again in SQL, a little later.
-        yield from _redis_settings(url, Level.WARNING)
+        yield from _redis_settings(deployment.shared_broker.server_info(), Level.WARNING)
 
 
 def _ingest(deployment: Deployment) -> Findings:
@@ -99,15 +97,10 @@ def _ingest(deployment: Deployment) -> Findings:
                 f"{waiting:,} wait on the queue {stream.queue}.{hint}",
             )
             if isinstance(stream, RedisStream):
-                yield from _redis_settings(settings.ingest_url, Level.FAULT)
+                yield from _redis_settings(stream.server_info(), Level.FAULT)
 
 
-def _redis_settings(url: str, level: Level) -> Findings:
-    try:
-        with redis.Redis.from_url(url.replace("redis+socket", "unix"), socket_timeout=5) as server:
-            info = server.info()
-    except redis.RedisError as error:
-        raise ServerError(f"Cannot read Redis's settings: {first_line(error)}") from None
+def _redis_settings(info: dict[str, object], level: Level) -> Findings:
     yield Level.OK, f"Redis {info['redis_version']} answers."
     if not info.get("aof_enabled"):
         yield level, "Redis forgets its queues when it restarts. Set `appendonly yes`."

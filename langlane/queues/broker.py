@@ -70,6 +70,11 @@ class Broker:
         with self._connected() as connection:
             return int(connection.default_channel.queue_declare(channel).message_count)
 
+    def server_info(self) -> dict[str, object]:
+        """Redis's answer to INFO."""
+        with self._connected() as connection:
+            return dict(connection.default_channel.client.info())
+
     def publish(self, channel: str, batch_ids: Sequence[int]) -> None:
         """An envelope for each batch, so that as many workers wake as there is work for."""
         try:

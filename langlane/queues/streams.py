@@ -107,6 +107,10 @@ class RedisStream(Stream):
         super().__init__(url, queue, {"socket_timeout": 10, "socket_connect_timeout": 3})
         self._leases, self._token = f"{queue}:langlane-taken", ""
 
+    def server_info(self) -> dict[str, object]:
+        with self._channel() as channel:
+            return dict(channel.client.info())
+
     def take(self) -> list[Delivery]:
         with self._channel() as channel:
             limits = (self.LEASE_S, MOST_AT_ONCE, MOST_BYTES_AT_ONCE)

@@ -1,8 +1,7 @@
-"""From a text to its label: by the papers' rule, the highest cosine, or by a learned model."""
+"""From a text to its label by the papers' rule, the highest cosine, and from scores to verdicts."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +9,7 @@ from numpy.typing import NDArray
 from langlane.inference.encoders.loading import Encoder
 from langlane.messages import Verdict
 from langlane.policies.labels import Label, join_labels, split_labels
-from langlane.policies.models import LearnedSpec
 from langlane.text.windows import Windows
-
-if TYPE_CHECKING:
-    from langlane.inference.learned.model import LearnedModel
 
 TOP_LABELS = 3
 
@@ -27,13 +22,18 @@ class ZeroShotClassifier:
 
     def classify(self, texts: Sequence[str], min_similarity: float | None = None) -> list[Verdict]:
         distinct = list(dict.fromkeys(texts))
-        # BLAS adds in an order that depends on the batch, and its idle threads spin. einsum does
-        # neither.
-        cosines = np.einsum("td,ld->tl", self._encoder.encode(distinct), self._prototypes)
-        thresholds = np.array([label.threshold for label in self._labels], float)
-        found = verdicts(cosines, self._labels, thresholds, min_similarity)
+        found = self.of_vectors(self._encoder.encode(distinct), min_similarity)
         by_text = dict(zip(distinct, found, strict=True))
         return [by_text[text] for text in texts]
+
+    def of_vectors(
+        self, vectors: NDArray[np.float32], min_similarity: float | None
+    ) -> list[Verdict]:
+        # BLAS adds in an order that depends on the batch, and its idle threads spin. einsum does
+        # neither.
+        cosines = np.einsum("td,ld->tl", vectors, self._prototypes)
+        thresholds = np.array([label.threshold for label in self._labels], float)
+        return verdicts(cosines, self._labels, thresholds, min_similarity)
 
 
 def classify_windows(
@@ -64,42 +64,6 @@ def _strongest(windows: Sequence[Verdict], labels: Sequence[Label]) -> Verdict:
         return best
     names = {name for window in windows for name in split_labels(window.label, labels)}
     return best._replace(label=join_labels(label.name for label in labels if label.name in names))
-
-
-def classify_learned(
-    model: "LearnedModel",
-    spec: LearnedSpec,
-    encoder: Encoder,
-    labels: Sequence[Label],
-    rows: Sequence[tuple[str, str]],
-) -> list[Verdict]:
-    """`rows` are texts with their languages."""
-    texts, languages = zip(*rows, strict=True)
-    chances = model.predict(
-        texts,
-        languages,
-        lambda some: encoder.encode([texts[row] for row in some]),
-        cascade=spec.cascade,
-    )
-    return learned_verdicts(chances, model, spec, labels)
-
-
-def learned_verdicts(
-    chances: NDArray[np.float32], model: "LearnedModel", spec: LearnedSpec, labels: Sequence[Label]
-) -> list[Verdict]:
-    thresholds = model.label_thresholds
-    found = verdicts(chances, labels, thresholds, spec.min_probability)
-    if labels[0].threshold is not None:
-        of_set = model.confidence(chances)
-        found = [
-            each._replace(score=round(p, 4)) for each, p in zip(found, of_set.tolist(), strict=True)
-        ]
-    if spec.review_below is None:
-        return found
-    return [
-        each._replace(needs_review=True) if each.score < spec.review_below else each
-        for each in found
-    ]
 
 
 def verdicts(

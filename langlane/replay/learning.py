@@ -29,7 +29,13 @@ from langlane.storage.trials import Challenger
 from langlane.workers.proposing import case_for
 from langlane.workers.retraining import MIN_LABELS
 from langlane.workers.submission import Source
-from langlane.workers.teaching import LearningOptions, Teacher, usable_rows
+from langlane.workers.teaching import (
+    MADE_BY_LEARN,
+    LearningOptions,
+    Teacher,
+    last_options,
+    usable_rows,
+)
 
 MIN_ROWS = 10
 # With fewer scored rows a trial could hardly cross, and would only spend the error budget.
@@ -70,8 +76,10 @@ def learn(
         else row
         for row in rows
     ]
+    given = options.model_dump(exclude_unset=True) if options else {}
+    options = last_options(deployment.policies, serving.task).model_copy(update=given)
     with engine.display("Encoding") as on_progress:
-        teacher = Teacher(deployment, policy, rows, options or LearningOptions(), on_progress)
+        teacher = Teacher(deployment, policy, rows, options, on_progress)
     ahead = prequential.predict_ahead(teacher, SEED)
     served, lanes = _served(engine, policy, rows, list(ahead))
     scored = defaultdict(list)
@@ -83,10 +91,12 @@ def learn(
             )
     held_out = _held_out(teacher, policy, served)
     counts = Counter(row.language for row in rows if row.language != UNDETERMINED)
-    trained = teacher.publish(serving.task, counts)
+    # A language whose rows were all erased must not keep the model that learned them.
+    trained = teacher.publish(serving.task, [*counts, *policy.learned], MADE_BY_LEARN)
     standings, live = _judge(client, serving, trained, scored, lanes, counts, by, refit)
     return LearningReport(
         labels=len(rows),
+        untaught_labels=teacher.untaught_labels(),
         model=next((trained.learned[language].model for language in counts), None),
         trials=standings,
         live_trials=live,

@@ -172,6 +172,8 @@ class HeldOut(BaseModel):
 
 class LearningReport(BaseModel):
     labels: int
+    # The labels that no row has, which the zero-shot rule still gives.
+    untaught_labels: list[str]
     model: str | None
     # On rows that were predicted before they were learned.
     trials: list[Standing]

@@ -4,14 +4,16 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Select, Text, bindparam, case, exists, func, select
+from sqlalchemy import Connection, Select, Text, bindparam, case, exists, func, select, update
 
 from langlane.errors import ModelUnavailableError
 from langlane.monitor.sampling import text_key
+from langlane.policies.policy import Policy
 from langlane.storage.bulk import BulkInsert
 from langlane.storage.database import Now, chunks, upsert
 from langlane.storage.evidence_tables import examples, feedback, learned_models, trained_texts
-from langlane.storage.tables import has_current_result, messages, results, tasks
+from langlane.storage.policies import store_policy
+from langlane.storage.tables import has_current_result, messages, policies, results, tasks
 
 # A trained text's mark outlives its erasure, so it is only this many hex digits of the text's key:
 # countless texts share each mark. Of the others, a trial loses 0.6% for each 100,000 trained texts,
@@ -130,6 +132,12 @@ def store_model(connection: Connection, body: bytes) -> str:
     )
     connection.execute(statement.on_conflict_do_nothing())
     return _model_id(body)
+
+
+def store_as_newest(connection: Connection, task: str, policy: Policy) -> None:
+    """The same rows and options give the same policy again, which is then the newest once more."""
+    store_policy(connection, task, policy)
+    connection.execute(update(policies).filter_by(task=task, id=policy.id).values(stored_at=Now()))
 
 
 def load_model(connection: Connection, model_id: str) -> bytes:

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from langlane.inference.classifier import classify_learned, classify_windows
 from langlane.messages import Lane, Verdict
 from langlane.policies.models import LearnedSpec
 from langlane.policies.policy import Policy
 from langlane.storage.claims import Job
 from langlane.text.preparation import prepare
-from langlane.text.windows import windows
 from langlane.workers.classify import ClassifyStage
 from langlane.workers.stage import Stopwatch
 
@@ -17,7 +15,7 @@ from langlane.workers.stage import Stopwatch
 class LearnedStage(ClassifyStage):
     def warm_up(self, policy: Policy) -> None:
         for language in policy.languages_on(Lane.LEARNED):
-            self.deployment.models.encoder(policy.direct_encoder)
+            self._classifier(policy)
             self.deployment.models.learned(policy.learned[language].model)
 
     def label(
@@ -35,15 +33,12 @@ class LearnedStage(ClassifyStage):
     def _verdicts(
         self, policy: Policy, spec: LearnedSpec, jobs: Sequence[Job], stopwatch: Stopwatch
     ) -> list[Verdict]:
+        # SciPy loads only in a worker that serves this lane.
+        from langlane.inference.learned.lane import LearnedClassifier
+
         encoder = self.deployment.models.encoder(policy.direct_encoder)
         model = self.deployment.models.learned(spec.model)
-
-        def classify(texts: list[str], owners: list[int]) -> list[Verdict]:
-            languages = (str(jobs[owner].route.language) for owner in owners)
-            rows = list(zip(texts, languages, strict=True))
-            return classify_learned(model, spec, encoder, policy.labels, rows)
-
+        classifier = LearnedClassifier(model, spec, policy, self._classifier(policy))
         with stopwatch.running():
-            prepared = (prepare(job.text, policy.preparation) for job in jobs)
-            read = [windows(text, policy.preparation, whole_if_it_fits=True) for text in prepared]
-            return classify_windows(read, policy.labels, classify)
+            prepared = [prepare(job.text, policy.preparation) for job in jobs]
+            return classifier.classify(prepared, [str(job.route.language) for job in jobs], encoder)

@@ -51,7 +51,7 @@ class Retrainer:
                 fresh = learning.labels_since(connection, task, seen.at)
                 if fresh <= seen.labels * _RECOUNT_GROWTH:
                     return False
-            from langlane.workers.teaching import LearningOptions, Teacher, usable_rows
+            from langlane.workers.teaching import Teacher, last_options, usable_rows
 
             # A label may come before its result, which has the language.
             awaited = learning.count_unfinished(connection, task, seen.at if seen else 0)
@@ -63,12 +63,7 @@ class Retrainer:
             )
             due = _due(connection, task, policy, counts)
         if due:
-            current = next(iter(policy.learned.values()), None)
-            options = (
-                LearningOptions(current.target_precision, current.min_probability, current.cascade)
-                if current
-                else LearningOptions()
-            )
+            options = last_options(deployment.policies, task)
             trained = Teacher(deployment, policy, rows, options).publish(task, due)
             with deployment.database.write() as connection:
                 trials.hold_evidence(connection, task)

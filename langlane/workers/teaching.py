@@ -1,36 +1,54 @@
 """Trains a policy's learned lane on labelled rows, and stores the model."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from langlane.inference.classifier import classify_windows, learned_verdicts
+from langlane.inference.learned.lane import LearnedClassifier, RememberingEncoder
+from langlane.inference.learned.long_numbers import without_long_numbers
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.training import Examples, train
 from langlane.messages import Verdict, normalised
 from langlane.policies.labels import split_labels
-from langlane.policies.models import LearnedSpec
+from langlane.policies.models import Frozen, LearnedSpec
 from langlane.policies.policy import Policy
 from langlane.storage import learning
 from langlane.storage.database import chunks
 from langlane.storage.learning import LabelledRow
+from langlane.storage.policies import PolicyStore
 from langlane.text.preparation import prepare
-from langlane.text.windows import stretches, windows
+from langlane.text.windows import stretches
 from langlane.workers.deployment import Deployment
 
 _ENCODED_AT_ONCE = 2048
 # So that one very long ticket does not outweigh many short ones.
 _MOST_EXAMPLES_OF_A_ROW = 8
+# The name of the policy in which `learn` stores its model, and with it the options that it had.
+MADE_BY_LEARN = "made by learn"
 
 
-@dataclass(frozen=True)
-class LearningOptions:
+class LearningOptions(Frozen):
+    """`learn` takes those that are not given from its last run. None turns a limit off."""
+
     # Results under the score at which held-out rows were this precise are marked `needs_review`.
     target_precision: float | None = 0.95
     min_probability: float | None = None
     cascade: bool = True
+
+    def __init__(self, *by_place: object, **by_name: object) -> None:
+        super().__init__(**dict(zip(type(self).model_fields, by_place, strict=False)), **by_name)
+
+
+def last_options(policies: PolicyStore, task: str) -> LearningOptions:
+    """Those of the task's last `learn`, whether its model is served, on trial or neither."""
+    stored = [each for each in policies.of_task(task) if each.policy.learned]
+    if not stored:
+        return LearningOptions()
+    # A model may also have come by an import, or from a `learn` that did not name its policy.
+    by_learn = [each for each in stored if each.policy.name == MADE_BY_LEARN]
+    last = (by_learn or [each for each in stored if each.active] or stored)[-1]
+    newest = max(last.policy.learned.values(), key=lambda spec: spec.labels)
+    return LearningOptions(**newest.model_dump(include=set(LearningOptions.model_fields)))
 
 
 def usable_rows(policy: Policy, rows: Iterable[LabelledRow]) -> list[LabelledRow]:
@@ -52,11 +70,15 @@ class Teacher:
     ) -> None:
         self.rows = rows
         self._deployment, self._policy, self._options = deployment, policy, options
-        encoder = deployment.models.encoder(policy.direct_encoder)
+        encoder = RememberingEncoder(deployment.models.encoder(policy.direct_encoder))
+        self._encoder = encoder
         self._label_texts = [label.text for label in policy.labels]
         self._label_vectors = encoder.encode_labels(self._label_texts)
         self._prepared = [prepare(row.text, policy.preparation) for row in rows]
-        parts = [stretches(t, _MOST_EXAMPLES_OF_A_ROW, policy.preparation) for t in self._prepared]
+        parts = [
+            stretches(without_long_numbers(text), _MOST_EXAMPLES_OF_A_ROW, policy.preparation)
+            for text in self._prepared
+        ]
         texts = [text for its in parts for text in its]
         owners = [row for row, its in enumerate(parts) for _ in its]
         self._starts: list[int] = np.cumsum([0, *map(len, parts)]).tolist()
@@ -73,7 +95,10 @@ class Teacher:
         self._examples = Examples(
             texts, languages, targets[owners], groups, np.concatenate(vectors)
         )
-        self._vectors = dict(zip(texts, self._examples.vectors, strict=True))
+
+    def untaught_labels(self) -> list[str]:
+        columns = zip(self._policy.labels, self._examples.targets.T, strict=True)
+        return [label.name for label, has_label in columns if not has_label.any()]
 
     def fit(self, rows: Sequence[int] | None = None, *, calibrate: bool = True) -> LearnedModel:
         examples, starts = self._examples, self._starts
@@ -95,21 +120,15 @@ class Teacher:
             if as_served
             else LearnedSpec(model="", labels=0, cascade=False)
         )
-        labels, preparation = self._policy.labels, self._policy.preparation
+        policy = self._policy
+        zero_shot = self._deployment.models.classifier(policy.direct_encoder, policy.labels)
+        return LearnedClassifier(model, spec, policy, zero_shot).classify(
+            [self._prepared[row] for row in rows],
+            [self.rows[row].language for row in rows],
+            self._encoder,
+        )
 
-        def classify(texts: list[str], owners: list[int]) -> list[Verdict]:
-            chances = model.predict(
-                texts,
-                [self.rows[rows[owner]].language for owner in owners],
-                lambda some: self._encoded([texts[n] for n in some]),
-                cascade=spec.cascade,
-            )
-            return learned_verdicts(chances, model, spec, labels)
-
-        read = [windows(self._prepared[row], preparation, whole_if_it_fits=True) for row in rows]
-        return classify_windows(read, labels, classify)
-
-    def publish(self, task: str, languages: Iterable[str]) -> Policy:
+    def publish(self, task: str, languages: Iterable[str], name: str | None = None) -> Policy:
         """Fit on all rows. Returns the policy with that model ready for `languages`, whose lanes
         stay as they are. The task's live trials leave out these texts from now on."""
         model = self.fit()
@@ -117,16 +136,12 @@ class Teacher:
         with self._deployment.database.write() as connection:
             spec = self._spec(model, learning.store_model(connection, body), len(self.rows))
             learning.mark_trained(connection, task, (row.text for row in self.rows))
-        learned = self._policy.learned | dict.fromkeys(languages, spec)
-        policy = self._policy.model_copy(update={"learned": learned})
-        self._deployment.policies.save(task, policy)
+            learned = self._policy.learned | dict.fromkeys(languages, spec)
+            policy = self._policy.model_copy(
+                update={"name": name or self._policy.name, "learned": learned}
+            )
+            learning.store_as_newest(connection, task, policy)
         return policy
-
-    def _encoded(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        if new := list(dict.fromkeys(text for text in texts if text not in self._vectors)):
-            encoder = self._deployment.models.encoder(self._policy.direct_encoder)
-            self._vectors.update(zip(new, encoder.encode(new), strict=True))
-        return np.stack([self._vectors[text] for text in texts])
 
     def _spec(self, model: LearnedModel, model_id: str, labels: int) -> LearnedSpec:
         target = self._options.target_precision

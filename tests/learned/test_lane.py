@@ -1,5 +1,3 @@
-import random
-
 import pytest
 from sqlalchemy import update
 
@@ -10,40 +8,27 @@ from langlane.replay.learning import learn
 from langlane.replay.sources import DatasetRequest
 from langlane.storage.evidence_tables import learned_models
 from langlane.storage.learning import LabelledRow
+from tests.learned.invented import invented
 from tests.samples import LABELS
 from tests.sites import ROOT
 
-# An invented language, which the encoder cannot know.
-WORDS = {"billing": "zorvak", "login": "plimtu", "delivery": "kweshi", "bug": "drunga"}
+# Workers always run in the task `default`, and must serve any other alike.
+OTHER_TASK = "news"
 
 
-def invented(count, start=0, language="sw"):
-    rows = []
-    for n in range(start, start + count):
-        chance = random.Random(n)
-        label = chance.choice(list(WORDS))
-        filler = ("".join(chance.choices("aeioulmnrst", k=5)) for _ in range(3))
-        rows.append(
-            {
-                "id": f"r{n}",
-                "text": " ".join([WORDS[label], *filler]),
-                "language": language,
-                "label": label,
-            }
-        )
-    return rows
-
-
-def test_learn_proposes_a_lane_that_every_worker_then_serves(site):
-    site.run("init", "--labels", "labels.toml", "--policy", "R0")
+@pytest.mark.parametrize(
+    ("site", "task"), [("embedded", "default"), ("distributed", OTHER_TASK)], indirect=["site"]
+)
+def test_learn_proposes_a_lane_that_every_worker_then_serves(site, task):
+    site.run("init", "--labels", "labels.toml", "--policy", "R0", "--task", task)
     file = site.write_rows("rows.jsonl", [*invented(200), {"text": "odd", "label": "unheard of"}])
 
-    printed = site.run("learn", file, expect=1)
+    printed = site.run("learn", file, "--task", task, expect=1)
 
     assert "200 labels" in printed.stdout
     assert "40 rows kept aside" in " ".join(printed.stdout.split())
     assert "row 201: label" in printed.stderr
-    with site.client() as client:
+    with site.client(task=task) as client:
         assert client.active_policy().lane_for("sw") == "direct"
         client.lifecycle().activate(client.lifecycle().freeze())
         new = invented(20, start=200)
@@ -54,21 +39,26 @@ def test_learn_proposes_a_lane_that_every_worker_then_serves(site):
     assert all(0.5 < result.score <= 1 for result in results)
 
 
-def test_the_monitor_trains_on_corrections_and_tries_the_model_on_new_texts_only(embedded):
-    with embedded.client(audit_rate=1, challengers="learned") as client:
+@pytest.mark.parametrize("task", ["default", OTHER_TASK])
+def test_the_monitor_trains_on_corrections_and_tries_the_model_on_new_texts_only(embedded, task):
+    with embedded.client(audit_rate=1, challengers="learned") as worker:
+        client = worker.for_task(task)
 
         def send(rows, **origin):
             client.enqueue(rows)
             client.feedback(rows, **origin)
-            client.work(drain=True)
+            worker.work(drain=True)
             return client.lifecycle().trials()
 
         client.init(LABELS, "R0")
         [trial] = send(invented(80))
         assert (trial.challenger, trial.rows, client.lifecycle().proposal()) == ("learned", 0, None)
 
-        seen = [row | {"id": f"again-{row['id']}"} for row in invented(30)]
-        [trial] = send(seen + invented(60, start=80), complete=True)
+        seen = [row | {"id": f"again-{row['id']}"} for row in invented(80)]
+        [trial] = send(seen, complete=True)
+        assert (trial.rows, trial.crossed, client.lifecycle().proposal()) == (0, False, None)
+
+        [trial] = send(invented(60, start=80), complete=True)
         assert (trial.rows, trial.crossed) == (60, True)
         assert client.lifecycle().freeze().lane_for("sw") == "learned"
 
@@ -77,7 +67,7 @@ def test_the_monitor_trains_on_corrections_and_tries_the_model_on_new_texts_only
 
 def test_an_edited_model_is_not_activated_and_new_labels_retire_it(embedded):
     embedded.write_rows("rows.jsonl", invented(150))
-    with embedded.client() as client:
+    with embedded.client(task=OTHER_TASK) as client:
         client.init(LABELS, "R0")
         learn(client, DatasetRequest("rows.jsonl"))
         lifecycle = client.lifecycle()
@@ -95,7 +85,14 @@ def test_discover_tries_the_learned_lane_and_counts_its_labels(embedded):
     embedded.write_rows("rows.jsonl", invented(300))
 
     report = embedded.json(
-        "discover", "rows.jsonl", "--labels", "labels.toml", "--lanes", "learned"
+        "discover",
+        "rows.jsonl",
+        "--labels",
+        "labels.toml",
+        "--lanes",
+        "learned",
+        "--task",
+        OTHER_TASK,
     )
 
     assert (report["lanes"], report["threshold"]) == ({"sw": "learned"}, 20)
@@ -141,7 +138,7 @@ def test_a_multi_label_lane_is_learned(embedded):
     labels = embedded.write(
         "multi.toml", "multi_label = true\n" + (embedded.folder / "labels.toml").read_text()
     )
-    with embedded.client() as client:
+    with embedded.client(task=OTHER_TASK) as client:
         client.init(labels, "R0")
 
         report = learn(client, DatasetRequest(embedded.write_rows("rows.jsonl", rows)))

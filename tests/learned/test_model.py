@@ -151,6 +151,19 @@ def test_few_rows_and_labels_without_any_are_enough(rows, calibrate, unseen):
     assert model.review_threshold(0.95) > 1
 
 
+@pytest.mark.parametrize(("examples", "is_left"), [(0, True), (1, False)])
+def test_a_label_that_attracts_others_rows_is_overruled_once_it_has_an_example(examples, is_left):
+    rows = made_up(300)
+    is_refund = rows.targets[:, 3]
+    rows = rows.take([*np.flatnonzero(~is_refund), *np.flatnonzero(is_refund)[:examples]])
+    attractive = np.vstack([LABEL_VECTORS[:3], LABEL_VECTORS[:3].sum(axis=0)])
+    model = LearnedModel.from_bytes(train(rows, LABELS, attractive).to_bytes())
+
+    left = model.left_to_zero_shot(np.array([[0.9, 0.03, 0.02, 0.05]] * 2, "f"), ["en", "sw"])
+
+    assert left.tolist() == [[False, False, False, is_left], [False, False, False, True]]
+
+
 def test_no_rows_are_refused():
     with pytest.raises(InputError):
         train(made_up(5).take([]), LABELS, LABEL_VECTORS)

@@ -16,7 +16,10 @@ from langlane.inference.learned.landmarks import nearness
 from langlane.inference.learned.ngrams import Ngrams, Vocabulary
 from langlane.inference.learned.scores import NEVER, Floats, bent, confidence, probabilities
 
-FORMAT = 1
+# Format 2 adds `zero_shot_floors`. A model without any is written in format 1.
+FORMAT = 2
+OTHER_LANGUAGES = "*"
+_FLOORS = "zero_shot_floors."
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,9 @@ class LearnedModel:
     label_thresholds: Floats
     # (2, points): confidences, and the held-out precision that is safe to promise from each.
     precision_curve: Floats
+    # By language, for each label: the zero-shot rule may give it unless the model finds it less
+    # likely than this, as a share of what it needs to be chosen. Infinite for a well-taught label.
+    zero_shot_floors: Mapping[str, Floats]
 
     def predict(
         self,
@@ -98,6 +104,18 @@ class LearnedModel:
                 logits[left] += reader.logits(vectors[places[left]])
             logits[unsure] = bent(logits[unsure], self.bends[0])
         return probabilities(logits, self.multi_label)
+
+    def left_to_zero_shot(self, predicted: Floats, languages: Sequence[str]) -> NDArray[np.bool_]:
+        """For each row of `predict`, the labels that the zero-shot rule may give it."""
+        left = np.zeros(predicted.shape, np.bool_)
+        if not self.zero_shot_floors:
+            return left
+        needed = self.label_thresholds if self.multi_label else predicted.max(axis=1, keepdims=True)
+        shares = predicted / needed
+        elsewhere = self.zero_shot_floors.get(OTHER_LANGUAGES, np.inf)
+        for language, rows in rows_by_language(languages):
+            left[rows] = shares[rows] >= self.zero_shot_floors.get(language, elsewhere)
+        return left
 
     def confidence(self, predicted: Floats) -> Floats:
         """For each row of `predict`, the probability that its label, or whole set, is right."""
@@ -135,7 +153,13 @@ class LearnedModel:
                 f"{index}.bias_alone": head.bias_alone,
                 **_vector_tensors(str(index), head.vectors),
             }
-        header = {"format": FORMAT, "multi_label": self.multi_label, "languages": numbers}
+        for language, floors in self.zero_shot_floors.items():
+            tensors[_FLOORS + language] = floors
+        header = {
+            "format": FORMAT if self.zero_shot_floors else 1,
+            "multi_label": self.multi_label,
+            "languages": numbers,
+        }
         tensors["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         return save({name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()})
 
@@ -144,24 +168,29 @@ class LearnedModel:
         try:
             tensors = load(data)
             header = json.loads(tensors["header"].tobytes())
-            if header["format"] != FORMAT:
+            if header["format"] not in range(1, FORMAT + 1):
                 raise ModelUnavailableError(
                     f"The learned model has format {header['format']}, and this version of "
-                    f"langlane reads format {FORMAT}. Use the version that trained it, or train "
-                    "it again."
+                    f"langlane reads formats up to {FORMAT}. Use the version that trained it, or "
+                    "train it again."
                 )
             heads = {
                 language: _read_head(tensors, str(index), numbers)
                 for index, (language, numbers) in enumerate(header["languages"].items())
             }
             return cls(
-                heads,
-                _read_vector_head(tensors, "shared"),
-                tensors["landmarks"].astype(np.float32),
-                tensors["bends"],
-                header["multi_label"],
-                tensors["label_thresholds"],
-                tensors["precision_curve"],
+                heads=heads,
+                shared=_read_vector_head(tensors, "shared"),
+                landmarks=tensors["landmarks"].astype(np.float32),
+                bends=tensors["bends"],
+                multi_label=header["multi_label"],
+                label_thresholds=tensors["label_thresholds"],
+                precision_curve=tensors["precision_curve"],
+                zero_shot_floors={
+                    name.removeprefix(_FLOORS): tensor
+                    for name, tensor in tensors.items()
+                    if name.startswith(_FLOORS)
+                },
             )
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ModelUnavailableError("The learned model is damaged. Train it again.") from error

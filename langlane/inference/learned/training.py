@@ -17,6 +17,7 @@ from langlane.inference.learned.model import (
     VectorHead,
     rows_by_language,
 )
+from langlane.inference.learned.scarce_labels import zero_shot_floors
 from langlane.inference.learned.scores import (
     NEVER,
     STRAIGHT,
@@ -96,13 +97,18 @@ def train(
         full[answered] = alone[answered]
     right = (decisions(full, cuts) == targets).all(axis=1)
     return LearnedModel(
-        {language: _language_head(experts, language, own) for language, own in blends.items()},
-        _vector_head(experts, np.zeros_like(experts.zero_shot_weights), pooled(NEW_LANGUAGE)),
-        experts.landmarks,
-        bends,
-        multi_label,
-        label_thresholds,
-        thresholds.precision_curve(confidence(full, cuts), right, examples.group_numbers()[held]),
+        heads={name: _language_head(experts, name, own) for name, own in blends.items()},
+        shared=_vector_head(
+            experts, np.zeros_like(experts.zero_shot_weights), pooled(NEW_LANGUAGE)
+        ),
+        landmarks=experts.landmarks,
+        bends=bends,
+        multi_label=multi_label,
+        label_thresholds=label_thresholds,
+        precision_curve=thresholds.precision_curve(
+            confidence(full, cuts), right, examples.group_numbers()[held]
+        ),
+        zero_shot_floors=zero_shot_floors(examples, label_vectors, multi_label),
     )
 
 

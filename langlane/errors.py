@@ -19,6 +19,10 @@ class ConfigError(LanglaneError):
     """The settings or a policy cannot be used."""
 
 
+class StaleError(ConfigError):
+    """A change was asked for in a state that has passed. Nothing was changed."""
+
+
 class ServerError(LanglaneError):
     """The database or the broker cannot be reached."""
 

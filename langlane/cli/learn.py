@@ -6,6 +6,7 @@ import typer
 
 from langlane.cli import options
 from langlane.cli.display import print_json, progress, report_rejections
+from langlane.cli.proposals import show_proposal
 
 
 def learn(
@@ -14,16 +15,27 @@ def learn(
         typer.Argument(metavar="[FILE]", help="Labelled messages. Default: only what is stored."),
     ] = None,
     target_precision: Annotated[
-        float,
-        typer.Option(min=0, max=0.999, help="Less sure results are marked needs_review. 0: none."),
-    ] = 0.95,
+        float | None,
+        typer.Option(
+            min=0,
+            max=0.999,
+            help="Less sure results are marked needs_review. 0: none. Default: as before, or 0.95.",
+        ),
+    ] = None,
     min_probability: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Less likely results are marked out_of_scope."),
+        typer.Option(
+            min=0,
+            max=1,
+            help="Less likely results are marked out_of_scope. 0: none. Default: as before, or 0.",
+        ),
     ] = None,
     cascade: Annotated[
-        bool, typer.Option(help="Skip the encoder where cheap features are sure.")
-    ] = True,
+        bool | None,
+        typer.Option(
+            help="Skip the encoder where cheap features are sure. Default: as before, or on."
+        ),
+    ] = None,
     refit: Annotated[
         bool,
         typer.Option("--refit", help="Propose it, untried, for languages already on the lane."),
@@ -37,7 +49,6 @@ def learn(
     task: options.Task = None,
 ) -> None:
     """Train the learned lane on labelled messages and feedback, run its trials, and propose it."""
-    from langlane.cli.lifecycle import show_proposal
     from langlane.intake.message_file import Columns
     from langlane.replay import learning
     from langlane.replay.sources import DatasetRequest
@@ -46,7 +57,11 @@ def learn(
 
     columns = Columns(tuple(text_column or ()), id_column, language_column, label_column)
     rows = None if file is None else DatasetRequest(file, columns=columns)
-    wanted = LearningOptions(target_precision or None, min_probability, cascade)
+    limits = {"target_precision": target_precision, "min_probability": min_probability}
+    given = {name: limit or None for name, limit in limits.items() if limit is not None}
+    if cascade is not None:
+        given["cascade"] = cascade
+    wanted = LearningOptions.model_validate(given)
     with options.open_client(task) as client:
         report = learning.learn(client, rows, wanted, progress, by, refit)
         if as_json:

@@ -8,6 +8,7 @@ import typer
 from langlane.cli import options
 from langlane.cli.display import print_json
 from langlane.cli.policy import list_policies, show
+from langlane.cli.proposals import note_changes, show_proposal
 from langlane.reports.terminal import print_table
 
 if TYPE_CHECKING:
@@ -19,6 +20,14 @@ group.command("list")(list_policies)
 group.command()(show)
 
 NoCheck = Annotated[bool, typer.Option("--no-check", help="Do not load its models here first.")]
+Expect = Annotated[
+    str | None,
+    typer.Option(
+        "--expect",
+        metavar="POLICY",
+        help="Do nothing unless this is the active policy's id, or the state in `policy list`.",
+    ),
+]
 
 
 @group.command()
@@ -45,38 +54,6 @@ def propose(
         show_proposal(client, as_json)
 
 
-def show_proposal(client: "Client", as_json: bool) -> None:
-    from langlane.monitor.proposal import State
-    from langlane.reports.evidence_text import case_tables, diff_table, trial_table
-    from langlane.reports.text import print_tables
-    from langlane.reports.wording import timestamp
-
-    lifecycle, policies = client.lifecycle(), client.deployment.policies
-    proposal, trials = lifecycle.proposal(), lifecycle.trials()
-    if proposal is not None and proposal.state is not State.OPEN:
-        proposal = None
-    if as_json:
-        shown = [trial.model_dump(mode="json") for trial in trials]
-        print_json({"proposal": proposal and proposal.model_dump(mode="json"), "trials": shown})
-        return
-    if proposal is None:
-        print(
-            "There is no open proposal."
-            if trials
-            else "There is no open proposal, and no open trial."
-        )
-    else:
-        print(f"Proposal {proposal.policy}, made {timestamp(proposal.made_at)}")
-        diff = diff_table(policies.get(proposal.base), policies.get(proposal.policy))
-        print_tables([diff, *case_tables(proposal.case)])
-    if trials:
-        print_tables([trial_table(trials)])
-    if proposal is not None:
-        print(
-            f"\nTo take it: langlane policy freeze {proposal.policy}, then langlane policy activate"
-        )
-
-
 @group.command()
 def dismiss(by: options.By = None, task: options.Task = None) -> None:
     """Withdraw a proposal of your own, so that the monitor's can take its place."""
@@ -94,6 +71,7 @@ def freeze(
     ] = None,
     labels: options.Labels = None,
     translator: options.Translators = None,
+    expect: Expect = None,
     by: options.By = None,
     task: options.Task = None,
 ) -> None:
@@ -104,7 +82,7 @@ def freeze(
             named = client.build_policy(labels, policy, translators=translator or ())
         elif labels:
             named = client.revise_policy(labels)
-        print(f"Policy {client.lifecycle(by).freeze(named).id} is frozen.")
+        print(f"Policy {client.lifecycle(by).freeze(named, expect=expect).id} is frozen.")
 
 
 @group.command("import")
@@ -135,6 +113,13 @@ def export(
 @group.command()
 def activate(
     policy: Annotated[str | None, typer.Argument(help="An id. Default: the latest frozen.")] = None,
+    expect: Expect = None,
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force", help="Take a proposal although its evidence or its base has changed."
+        ),
+    ] = False,
     no_check: NoCheck = False,
     by: options.By = None,
     task: options.Task = None,
@@ -142,14 +127,24 @@ def activate(
     """Check that a frozen policy's models load, and serve it. Workers need no restart."""
     with options.open_client(task) as client:
         named = _named(client, policy) if policy else None
-        _announce(client, client.lifecycle(by).activate(named, check=not no_check))
+        before = client.active_policy()
+        active = client.lifecycle(by).activate(
+            named, check=not no_check, expect=expect, force=force
+        )
+        _announce(client, before, active)
 
 
 @group.command()
-def rollback(no_check: NoCheck = False, by: options.By = None, task: options.Task = None) -> None:
+def rollback(
+    expect: Expect = None,
+    no_check: NoCheck = False,
+    by: options.By = None,
+    task: options.Task = None,
+) -> None:
     """Return to the policy before the latest activation. Repeat it to go further back."""
     with options.open_client(task) as client:
-        _announce(client, client.lifecycle(by).rollback(check=not no_check))
+        before = client.active_policy()
+        _announce(client, before, client.lifecycle(by).rollback(check=not no_check, expect=expect))
 
 
 @group.command()
@@ -199,5 +194,6 @@ def _named(client: "Client", name: str | None) -> "Policy":
     return client.build_policy(None, name)
 
 
-def _announce(client: "Client", policy: "Policy") -> None:
+def _announce(client: "Client", before: "Policy | None", policy: "Policy") -> None:
     print(f"Task {client.settings.task} serves policy {policy.id} ({policy.name}).")
+    note_changes(client.settings.task, before, policy)

@@ -11,6 +11,7 @@ import typer
 from langlane.cli import options
 from langlane.cli.display import note
 from langlane.cli.logs import start_logging
+from langlane.cli.proposals import note_changes
 from langlane.reports.terminal import print_table
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def init(
             note(f"Wrote {SETTINGS_FILE}.")
         replaced = f", in place of {before.id}" if before and before.id != active.id else ""
         print(f"Task {client.settings.task} serves policy {active.id} ({active.name}){replaced}.")
+        note_changes(client.settings.task, before, active)
 
 
 def migrate() -> None:

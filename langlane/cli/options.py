@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,10 +83,19 @@ def assigned(written: str, option: str) -> dict[str, str]:
     return {sides[0]: sides[1] for sides in parts}
 
 
-def open_client(task: str | None) -> "Client":
+@contextmanager
+def open_client(task: str | None) -> Iterator["Client"]:
+    """A command that an error suggests is made to name the client's task."""
     from langlane.client import Client
+    from langlane.errors import LanglaneError
+    from langlane.next_steps import naming_task
 
-    return Client(task)
+    with Client(task) as client:
+        try:
+            yield client
+        except LanglaneError as error:
+            error.args = (naming_task(client.settings.task, str(error)),)
+            raise
 
 
 def open_messages(

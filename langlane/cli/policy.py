@@ -8,6 +8,7 @@ import typer
 
 from langlane.cli import options
 from langlane.cli.display import print_json
+from langlane.cli.proposals import print_proposal
 from langlane.reports.terminal import print_table, printable
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def list_policies(as_json: options.Json = False, task: options.Task = None) -> N
     from langlane.reports.wording import timestamp
 
     with options.open_client(task) as client:
+        state = client.lifecycle().state()
         stored = client.deployment.policies.of_task(client.settings.task)
     rows = [
         {
@@ -34,7 +36,7 @@ def list_policies(as_json: options.Json = False, task: options.Task = None) -> N
         for entry in stored
     ]
     if as_json:
-        print_json(rows)
+        print_json([row | {"state": state if row["active"] else None} for row in rows])
     else:
         print_table(
             ["id", "name", "active", "frozen", "stored", "labels", "languages translated"],
@@ -46,6 +48,8 @@ def list_policies(as_json: options.Json = False, task: options.Task = None) -> N
                 for row in rows
             ],
         )
+        if state is not None:
+            print(f"\nState, for --expect: {state}")
 
 
 def show(
@@ -56,16 +60,21 @@ def show(
     as_json: options.Json = False,
     task: options.Task = None,
 ) -> None:
-    """Show a policy's labels, lanes and models."""
+    """Show a policy's labels, lanes and models, and a waiting proposal's evidence."""
     with options.open_client(task) as client:
         if policy is None and labels is None:
             shown = client.deployment.policies.active(client.settings.task)
         else:
             shown = client.build_policy(labels, policy)
-    if as_json:
-        print_json({"id": shown.id} | shown.model_dump(mode="json"))
-    else:
+        if as_json:
+            print_json({"id": shown.id} | shown.model_dump(mode="json"))
+            return
         _describe(shown)
+        lifecycle = client.lifecycle()
+        lifecycle.catch_up_for(shown)
+        if (proposal := lifecycle.proposal(shown)) is not None and proposal.is_waiting:
+            print()
+            print_proposal(client, proposal)
 
 
 def _describe(policy: "Policy") -> None:

@@ -38,13 +38,13 @@ from langlane.policies.revision import (
     with_lanes,
     with_renames_of,
 )
+from langlane.storage.policies import MIN_ID_PREFIX
 from langlane.storage.translations import IMPORTED, imported_languages
 from langlane.workers.deployment import Deployment
 
 log = logging.getLogger(__name__)
 
 LabelSource = str | Path | Mapping[str, str] | Sequence[str] | Sequence[Label]
-MIN_ID_PREFIX = 4
 
 
 @dataclass(frozen=True)

@@ -6,21 +6,18 @@ from enum import StrEnum
 from pydantic import BaseModel
 
 from langlane.messages import Lane
-from langlane.monitor.standing import Standing, audited_accuracy
+from langlane.monitor.standing import FILE_TRIAL, Standing, audited_accuracy
 from langlane.policies.policy import Policy
 
-# Seconds of compute for one message, until a deployment has measured its own.
-_USUAL_COST_S = {Lane.DIRECT: 0.003, Lane.TRANSLATE: 0.05, Lane.LEARNED: 0.003}
-
-# By language and lane.
+# Measured seconds of compute for one message, by language and lane.
 Costs = Mapping[tuple[str, Lane], float]
 
 
-def added_compute_s(costs: Costs, language: str, before: Lane, after: Lane) -> float:
-    before_s, after_s = (
-        costs.get((language, lane), _USUAL_COST_S[lane]) for lane in (before, after)
-    )
-    return after_s - before_s
+def added_compute_s(costs: Costs, language: str, before: Lane, after: Lane) -> float | None:
+    """Unknown until both lanes have run on live messages of the language."""
+    if (language, before) not in costs or (language, after) not in costs:
+        return None
+    return costs[language, after] - costs[language, before]
 
 
 class Change(BaseModel):
@@ -29,7 +26,7 @@ class Change(BaseModel):
     trial: Standing
     # The gain where a text that came many times counts that often.
     gain_with_repeats: float
-    added_compute_s: float
+    added_compute_s: float | None
 
 
 class Outlook(BaseModel):
@@ -50,8 +47,13 @@ class Case(BaseModel):
     accuracy_gap: tuple[float | None, float | None] = (None, None)
     compute_gap_s: tuple[float | None, float | None] = (None, None)
     # For each message of the task's traffic.
-    gain: float = 0.0
-    added_compute_s: float = 0.0
+    gain: float | None = None
+    added_compute_s: float | None = None
+
+    @property
+    def trial_ids(self) -> list[int]:
+        """Of the trials on live messages that it rests on."""
+        return [change.trial.id for change in self.changes if change.trial.id != FILE_TRIAL]
 
 
 class State(StrEnum):
@@ -70,6 +72,14 @@ class Proposal(BaseModel):
     # The active policy when it was made.
     base: str
     case: Case
+    # Whether it has been activated, which makes it one of the task's earlier policies.
+    has_served: bool = False
+    # What speaks against activating it today.
+    objections: list[str] = []
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.state is not State.STALE and not self.has_served
 
 
 def make_case(
@@ -79,7 +89,7 @@ def make_case(
     traffic: Mapping[str, float],
     costs: Costs,
 ) -> Case:
-    moves = {change.trial.language: change for change in changes}
+    moves = {change.trial.language: _with_cost(change, costs) for change in changes}
     known = audited_accuracy(standings)
     total = sum(traffic.values()) or 1
     outlooks = []
@@ -100,16 +110,29 @@ def make_case(
             )
         )
     return Case(
-        changes=list(changes),
+        changes=list(moves.values()),
         languages=outlooks,
         accuracy_gap=_gaps([outlook.accuracy for outlook in outlooks]),
         compute_gap_s=_gaps([outlook.compute_s for outlook in outlooks]),
         gain=sum(outlook.traffic_share * outlook.gain for outlook in outlooks),
-        added_compute_s=sum(
-            traffic.get(language, 0) / total * change.added_compute_s
-            for language, change in moves.items()
-        ),
+        added_compute_s=_mean_added_compute_s(outlooks, moves),
     )
+
+
+def _with_cost(change: Change, costs: Costs) -> Change:
+    trial = change.trial
+    added_s = added_compute_s(costs, trial.language, trial.serving, trial.challenger)
+    return change.model_copy(update={"added_compute_s": added_s})
+
+
+def _mean_added_compute_s(outlooks: Sequence[Outlook], moves: Mapping[str, Change]) -> float | None:
+    mean_s = 0.0
+    for outlook in outlooks:
+        if (change := moves.get(outlook.language)) is not None:
+            if change.added_compute_s is None:
+                return None
+            mean_s += outlook.traffic_share * change.added_compute_s
+    return mean_s
 
 
 def _gaps(pairs: Sequence[tuple[float | None, float | None]]) -> tuple[float | None, float | None]:

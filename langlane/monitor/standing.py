@@ -80,6 +80,11 @@ class Standing(BaseModel):
             estimate=estimate(counts),
         )
 
+    @property
+    def least_gain(self) -> float:
+        """A gain below this speaks against a challenger that has crossed."""
+        return min(self.delta, 0)
+
     def evidence(self, at_crossing: Counts, source: str) -> Evidence:
         fixes, regressions, ties = at_crossing.wins_losses_ties
         return Evidence(

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 
 from langlane.monitor.proposal import Case
 from langlane.monitor.standing import Standing
+from langlane.next_steps import command
 from langlane.policies.diff import differences
 from langlane.policies.policy import Policy
 from langlane.reports.document import Table
 from langlane.reports.wording import duration, named_language, points, share
 
 _SHOWN_LANGUAGES = 30
+_UNKNOWN = "unknown"
 
 
 def diff_table(old: Policy, new: Policy) -> Table:
     return Table("What changes", ["what", "from", "to"], differences(old, new), numbers_from=3)
 
 
-def case_tables(case: Case) -> list[Table]:
-    return [_evidence(case), _disparity(case)] if case.changes else []
+def case_tables(task: str, case: Case) -> list[Table]:
+    return [_evidence(case), _disparity(task, case)] if case.changes else []
 
 
 def trial_table(standings: Sequence[Standing]) -> Table:
@@ -48,7 +50,7 @@ def _labels_to_go(trial: Standing) -> str:
     if trial.crossed:
         return "crossed"
     if trial.labels_needed is None:
-        return "not gaining" if trial.fixes + trial.regressions else "unknown"
+        return "not gaining" if trial.fixes + trial.regressions else _UNKNOWN
     return f"about {trial.labels_needed:,}"
 
 
@@ -62,7 +64,7 @@ def _evidence(case: Case) -> Table:
             f"{trial.log_e:z.1f}",
             f"{points(estimate.gain)} ({points(estimate.low)} to {points(estimate.high)})",
             points(change.gain_with_repeats),
-            f"{change.added_compute_s * 1000:+,.1f} ms",
+            _added_compute(change.added_compute_s),
         ]
         for change in case.changes
         if (estimate := (trial := change.trial).estimate) is not None
@@ -74,19 +76,27 @@ def _evidence(case: Case) -> Table:
         rows,
         numbers_from=2,
         note="Gains are in points of accuracy, and the interval holds whenever one looks. Over all "
-        f"traffic, the gain is {points(case.gain)} points for "
-        f"{case.added_compute_s * 1000:+,.1f} ms of compute a message.",
+        f"traffic, the gain is {_UNKNOWN if case.gain is None else points(case.gain)}, and the "
+        f"added compute for a message is {_added_compute(case.added_compute_s)}.",
     )
 
 
-def _disparity(case: Case) -> Table:
+def _added_compute(seconds: float | None) -> str:
+    return _UNKNOWN if seconds is None else f"{seconds * 1000:+z,.1f} ms"
+
+
+def _compute(seconds: float | None) -> str:
+    return _UNKNOWN if seconds is None else duration(seconds)
+
+
+def _disparity(task: str, case: Case) -> Table:
     rows = [
         [
             named_language(outlook.language),
             f"{outlook.traffic_share:.1%}",
             *map(share, outlook.accuracy),
             points(outlook.gain),
-            *map(duration, outlook.compute_s),
+            *map(_compute, outlook.compute_s),
         ]
         for place, outlook in enumerate(case.languages)
         if place < _SHOWN_LANGUAGES or outlook.gain
@@ -96,12 +106,13 @@ def _disparity(case: Case) -> Table:
         "",
         *map(share, case.accuracy_gap),
         "",
-        *map(duration, case.compute_gap_s),
+        *map(_compute, case.compute_gap_s),
     ]
     return Table(
         "Languages, before and after",
         ["language", "traffic", "accuracy", "after", "gain", "compute", "after"],
         [*rows, gaps],
-        note="Accuracy needs blind labels on some messages where the lanes agree: see `langlane "
-        "audits --agreements`. Compute is a message's latency without its time in queues.",
+        note="Accuracy needs blind labels on some messages where the lanes agree: see "
+        f"`{command(task, 'audits --agreements')}`. Compute is a message's latency without its "
+        "time in queues. It is unknown until the lane has run on live messages of the language.",
     )

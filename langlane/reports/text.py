@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
+from langlane.next_steps import QUOTED_COMMAND
 from langlane.reports.discovery_document import discovery_document, power_section
 from langlane.reports.document import Document, Section, Table
 from langlane.reports.evidence_text import trial_table
@@ -12,8 +13,10 @@ from langlane.reports.figures import DiscoveryReport, LearningReport, PowerCurve
 from langlane.reports.replay_document import replay_document
 from langlane.reports.score_sections import calibrated
 from langlane.reports.terminal import print_table, printable
+from langlane.reports.wording import listed
 
 _WIDTH = 100
+_UNBREAKABLE = "\N{NO-BREAK SPACE}"
 
 
 def print_replay(report: ReplayReport) -> None:
@@ -26,6 +29,11 @@ def print_discovery(report: DiscoveryReport) -> None:
 
 def print_learning(report: LearningReport) -> None:
     print(f"The new model learned from {report.labels:,} labels.\n")
+    if report.untaught_labels:
+        untaught = listed(report.untaught_labels)
+        print(
+            _wrapped(f"No row has {untaught}, so the label texts still decide there."), end="\n\n"
+        )
     if (held := report.held_out) is not None:
         print(
             _wrapped(
@@ -85,4 +93,9 @@ def _print_heading(title: str) -> None:
 
 def _wrapped(text: str, indent: str = "") -> str:
     width = min(_WIDTH, shutil.get_terminal_size((_WIDTH, 0)).columns)
-    return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)
+    # Half a command would run too, and on another task.
+    glued = QUOTED_COMMAND.sub(lambda quoted: quoted[0].replace(" ", _UNBREAKABLE), printable(text))
+    wrapped = textwrap.fill(
+        glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+    return wrapped.replace(_UNBREAKABLE, " ")

@@ -26,6 +26,12 @@ MIN_MESSAGES_A_DAY = 20
 TRAFFIC_MEMORY_S = 10.0
 
 
+def required_gain(settings: Settings, extra_s: float | None) -> float:
+    """The margin, and the price of a challenger's extra compute where that was measured."""
+    price = 0.0 if extra_s is None else settings.compute_price * extra_s
+    return max(-0.5, min(0.5, settings.margin + price))
+
+
 def new_rule(
     connection: Connection,
     settings: Settings,
@@ -34,15 +40,14 @@ def new_rule(
     lane: Lane,
     declared: Sequence[str] = (),
 ) -> Rule:
-    """Pays for a trial from the error budget, and fixes its margin and price for good. It needs
-    `hold_evidence`."""
+    """Pays for a trial from the error budget. It needs `hold_evidence`."""
     task, policy = serving.task, serving.policy
     extra_s = added_compute_s(
         traffic.costs(connection, task), language, policy.lane_for(language), lane
     )
-    delta = max(-0.5, min(0.5, settings.margin + settings.compute_price * extra_s))
     declared = policy.detection.languages or declared
-    return Rule(trials.spend_budget(connection, task, language, settings.alpha, declared), delta)
+    threshold = trials.spend_budget(connection, task, language, settings.alpha, declared)
+    return Rule(threshold, required_gain(settings, extra_s))
 
 
 def open_trial(

@@ -95,9 +95,10 @@ def record(
                 FILE_TRIAL,
                 *(id_ for id_, message_id in touched if message_id in revised),
             }
-            proposals.withdraw(
-                connection, task, "a label that it rested on was changed", relabelled
-            )
+            cause = "a label that it rested on was changed"
+            proposals.withdraw(connection, task, cause, relabelled)
+            # A live trial is recounted and speaks for itself, but one on rows cannot be.
+            proposals.object_to_frozen(connection, task, cause, FILE_TRIAL)
     return len(rows)
 
 

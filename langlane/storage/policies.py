@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, select
 
 from langlane.errors import ConfigError
+from langlane.next_steps import command
 from langlane.policies.policy import Policy, content_hash
 from langlane.storage.database import Database, Now, upsert
 from langlane.storage.tables import policies, tasks
+
+MIN_ID_PREFIX = 4
 
 _TASK = select(tasks).where(tasks.c.name == bindparam("task"))
 
@@ -47,8 +50,14 @@ class PolicyStore:
             self._by_id[policy_id] = Policy.model_validate(body)
         return self._by_id[policy_id]
 
-    def find(self, id_prefix: str) -> Policy | None:
+    def was_taken_by_id(self, policy: Policy) -> bool:
+        """False for an equal policy that was built anew or read from an export."""
+        return self._by_id.get(policy.id) is policy
+
+    def find(self, id_prefix: str, task: str | None = None) -> Policy | None:
         matching = policies.c.id.startswith(id_prefix.lower(), autoescape=True)
+        if task is not None:
+            matching &= policies.c.task == task
         with self._database.read() as connection:
             ids = connection.scalars(select(policies.c.id).where(matching).distinct()).all()
         if len(ids) > 1:
@@ -74,9 +83,8 @@ class PolicyStore:
         if row is None:
             known = ", ".join(sorted(self.active_by_task()))
             others = f" The tasks here are: {known}." if known else ""
-            raise ConfigError(
-                f"The task {task!r} is not set up. Run `langlane init --labels FILE` first.{others}"
-            )
+            init = command(task, "init --labels FILE")
+            raise ConfigError(f"The task {task!r} is not set up. Run `{init}` first.{others}")
         replaced = self.get(row.replaced_policy) if row.replaced_policy else None
         return Serving(task, self.get(row.active_policy), replaced, row.audit_key)
 

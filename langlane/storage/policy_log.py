@@ -4,7 +4,7 @@ import secrets
 from enum import StrEnum
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from langlane.policies.policy import Policy
 from langlane.storage import proposals, trials
@@ -30,6 +30,20 @@ class LogEntry(BaseModel):
     note: str
 
 
+class Switch(LogEntry):
+    """An activation or a rollback."""
+
+    id: int
+
+    @property
+    def state(self) -> str:
+        """Unlike the policy's id, it never comes back: after A, B and A, a rollback leads to B."""
+        return f"{self.policy}@{self.id}"
+
+
+_IS_SWITCH = policy_log.c.action.in_([Action.ACTIVATE, Action.ROLLBACK])
+
+
 def log(
     connection: Connection, task: str, actor: str, action: Action, policy_id: str, note: str = ""
 ) -> None:
@@ -41,6 +55,19 @@ def read_log(connection: Connection, task: str, limit: int = 1000) -> list[LogEn
     """The latest entries, oldest first."""
     query = select(policy_log).filter_by(task=task).order_by(policy_log.c.id.desc()).limit(limit)
     return [LogEntry.model_validate(row._asdict()) for row in connection.execute(query)][::-1]
+
+
+def last_switch(connection: Connection, task: str) -> Switch | None:
+    query = select(policy_log).filter_by(task=task).where(_IS_SWITCH)
+    row = connection.execute(query.order_by(policy_log.c.id.desc()).limit(1)).first()
+    return None if row is None else Switch.model_validate(row._asdict())
+
+
+def has_served_since_proposed(connection: Connection, task: str, policy_id: str) -> bool:
+    last = select(func.max(policy_log.c.id)).filter_by(task=task, policy=policy_id)
+    switched = connection.scalar(last.where(_IS_SWITCH)) or 0
+    proposed = connection.scalar(last.filter_by(action=Action.PROPOSE)) or 0
+    return bool(switched > proposed)
 
 
 def mark_frozen(connection: Connection, task: str, policy: Policy, actor: str) -> None:
@@ -60,6 +87,7 @@ def switch(
     policy: Policy,
     actor: str,
     action: Action,
+    despite: str = "",
 ) -> None:
     """Needs `hold_evidence`. Routers read the active policy for each batch, so none restarts."""
     row = connection.execute(select(tasks).filter_by(name=task)).first()
@@ -74,14 +102,10 @@ def switch(
         )
         changes = {"active_policy": policy.id, "replaced_policy": row.active_policy}
         connection.execute(update(tasks).filter_by(name=task).values(history=history, **changes))
-    log(
-        connection,
-        task,
-        actor,
-        action,
-        policy.id,
-        f"in place of {row.active_policy}" if row else "",
-    )
+    note = f"in place of {row.active_policy}" if row else ""
+    if despite:
+        note += f", although {despite}"
+    log(connection, task, actor, action, policy.id, note)
     proposals.withdraw(connection, task, f"policy {policy.id} was activated after it was made")
     outdated = [
         trial

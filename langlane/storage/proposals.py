@@ -1,6 +1,7 @@
 """A task's proposals, of which at most one is open. Changes need `hold_evidence`."""
 
 from collections.abc import Collection
+from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
@@ -10,9 +11,26 @@ from langlane.storage.evidence_tables import proposals, trials
 
 
 def latest(connection: Connection, task: str, policy_id: str | None = None) -> Proposal | None:
-    query = select(proposals).filter_by(task=task).order_by(proposals.c.id.desc()).limit(1)
-    row = connection.execute(query.filter_by(policy=policy_id) if policy_id else query).first()
-    return None if row is None else Proposal.model_validate(row._asdict())
+    of_policy = [proposals.c.policy == policy_id] if policy_id else []
+    return next(iter(_newest_first(connection, task, *of_policy, limit=1)), None)
+
+
+def deciding(connection: Connection, task: str, policy_id: str) -> Proposal | None:
+    """The proposal that an activation of the policy would carry out."""
+    its_own = (proposals.c.policy == policy_id, proposals.c.state != State.STALE)
+    return next(iter(_newest_first(connection, task, *its_own, limit=1)), None)
+
+
+def made_since(connection: Connection, task: str, since: float) -> list[Proposal]:
+    return _newest_first(connection, task, proposals.c.made_at >= since)
+
+
+def _newest_first(
+    connection: Connection, task: str, *conditions: Any, limit: int | None = None
+) -> list[Proposal]:
+    query = select(proposals).filter_by(task=task).where(*conditions)
+    rows = connection.execute(query.order_by(proposals.c.id.desc()).limit(limit))
+    return [Proposal.model_validate(row._asdict()) for row in rows]
 
 
 def add(connection: Connection, task: str, policy_id: str, base: str, case: Case, by: str) -> None:
@@ -33,6 +51,16 @@ def refresh(connection: Connection, proposal: Proposal, case: Case) -> None:
 
 def mark_frozen(connection: Connection, proposal: Proposal) -> None:
     connection.execute(update(proposals).filter_by(id=proposal.id).values(state=State.FROZEN))
+
+
+def object_to_frozen(connection: Connection, task: str, because: str, resting_on: int) -> None:
+    """Note a cause against the frozen proposals that rest on a trial. They stay frozen."""
+    unopposed = (proposals.c.state == State.FROZEN, proposals.c.stale_because.is_(None))
+    for proposal in _newest_first(connection, task, *unopposed):
+        if any(change.trial.id == resting_on for change in proposal.case.changes):
+            connection.execute(
+                update(proposals).filter_by(id=proposal.id).values(stale_because=because)
+            )
 
 
 def withdraw(

@@ -1,10 +1,10 @@
 """Opens, lists and closes trials. Each function needs `hold_evidence`, unless it only reads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from langlane.messages import Lane
 from langlane.monitor import budget
@@ -72,7 +72,22 @@ def read_progress(stored: Sequence[Any] | None) -> Progress:
 
 
 def open_trials(connection: Connection, task: str, *conditions: Any) -> list[Trial]:
-    query = select(trials).where(trials.c.task == task, trials.c.closed_at.is_(None), *conditions)
+    return _read(connection, trials.c.task == task, trials.c.closed_at.is_(None), *conditions)
+
+
+def with_ids(connection: Connection, ids: Collection[int]) -> list[Trial]:
+    """Open or closed."""
+    return _read(connection, trials.c.id.in_(ids))
+
+
+def last_judged_on_rows(connection: Connection, task: str, language: str) -> float:
+    """When `learn` last ran a trial of the language. Those are stored closed."""
+    query = select(func.max(trials.c.opened_at)).filter_by(task=task, language=language)
+    return connection.scalar(query.where(trials.c.closed_at == trials.c.opened_at)) or 0.0
+
+
+def _read(connection: Connection, *conditions: Any) -> list[Trial]:
+    query = select(trials).where(*conditions)
     found = [Trial(**row._asdict()) for row in connection.execute(query.order_by(trials.c.id))]
     for trial in found:
         trial.serving_lane, trial.challenger_lane = map(

@@ -5,6 +5,7 @@ import time
 
 from langlane.client import Client
 from langlane.errors import NotFoundError
+from langlane.next_steps import command
 from langlane.storage.api_keys import Key, Right, digest_of, keys_by_digest
 from langlane.web.gateway import Gateway
 
@@ -34,8 +35,9 @@ class Server:
         task = task or self.settings.task
         if task not in self._clients:
             if task not in await asyncio.to_thread(self.client.deployment.policies.active_by_task):
-                raise NotFoundError(
-                    "That task is not set up. Run `langlane init --labels FILE` first."
-                )
+                # Any other name is the caller's own text, which no command should carry.
+                name = task if task == self.settings.task else "NAME"
+                init = command(name, "init --labels FILE")
+                raise NotFoundError(f"That task is not set up. Run `{init}` first.")
             self._clients[task] = self.client.for_task(task)
         return self._clients[task]

@@ -5,11 +5,13 @@ run at once, and one that is killed leaves nothing half done.
 """
 
 import logging
+from collections.abc import Collection
 
 from sqlalchemy import Connection, exists, or_
 
-from langlane.router.auditing import open_trial
-from langlane.storage import audits, counting, policy_log, trials
+from langlane.monitor.proposal import added_compute_s
+from langlane.router.auditing import open_trial, required_gain
+from langlane.storage import audits, counting, policy_log, traffic, trials
 from langlane.storage.batches import database_time
 from langlane.storage.evidence_tables import pairs
 from langlane.storage.evidence_tables import trials as trial_rows
@@ -58,6 +60,12 @@ class Monitor:
                 worked.append(propose(connection, self._deployment.policies, task))
         return any(worked)
 
+    def count_labels(self, connection: Connection, task: str, trial_ids: Collection[int]) -> None:
+        """Needs `hold_evidence`. Afterwards these trials miss no label of their pairs."""
+        for trial in trials.open_trials(connection, task, trial_rows.c.id.in_(trial_ids)):
+            while trial.changed_from is not None:
+                self._count(connection, trial)
+
     def _move(self, task: str, trial_id: int) -> bool:
         with self._deployment.database.write() as connection:
             trials.hold_evidence(connection, task)
@@ -65,14 +73,31 @@ class Monitor:
                 policy = self._deployment.policies.get(trial.challenger_policy)
                 horizon = audits.whole_calls_before(connection, task)
                 audits.even_out_calls(connection, task, horizon)
+                had_pairs = trial.compared > 0
                 worked = counting.compare(connection, trial, horizon, policy) or bool(
                     trial.changed_from
                 )
-                if counting.count(connection, trial) and trial.alarmed_at is None:
-                    self._alarm(connection, trial)
-                trial.save(connection)
+                if trial.compared > 0 and not had_pairs:
+                    self._price(connection, trial)
+                self._count(connection, trial)
                 return worked
         return False
+
+    def _price(self, connection: Connection, trial: Trial) -> None:
+        """Both lanes have just run, perhaps for the first time. No pair is counted yet, so the
+        trial's rule may still change."""
+        settings = self._deployment.settings
+        if settings.compute_price > 0:
+            costs = traffic.costs(connection, trial.task)
+            extra_s = added_compute_s(
+                costs, trial.language, trial.serving_lane, trial.challenger_lane
+            )
+            trial.delta = required_gain(settings, extra_s)
+
+    def _count(self, connection: Connection, trial: Trial) -> None:
+        if counting.count(connection, trial) and trial.alarmed_at is None:
+            self._alarm(connection, trial)
+        trial.save(connection)
 
     def _alarm(self, connection: Connection, trial: Trial) -> None:
         """The challenger has been winning of late, and the trial's long past would hide it."""

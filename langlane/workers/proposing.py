@@ -81,10 +81,10 @@ def best_changes(connection: Connection, task: str, crossed: Sequence[Trial]) ->
     """For each language, the challenger with the surest gain that repeated texts do not undo."""
     costs, changes = traffic.costs(connection, task), {}
     judged = [
-        (standing(connection, trial), _gain_with_repeats(connection, trial)) for trial in crossed
+        (standing(connection, trial), gain_with_repeats(connection, trial)) for trial in crossed
     ]
     for its, gain in sorted(judged, key=lambda both: _promise(both[0])):
-        if gain >= min(its.delta, 0):
+        if gain >= its.least_gain:
             added_s = added_compute_s(costs, its.language, its.serving, its.challenger)
             changes[its.language] = Change(
                 trial=its, gain_with_repeats=gain, added_compute_s=added_s
@@ -109,7 +109,7 @@ def _promise(its: Standing) -> float:
     return its.estimate.low - its.delta if its.estimate else -1
 
 
-def _gain_with_repeats(connection: Connection, trial: Trial) -> float:
+def gain_with_repeats(connection: Connection, trial: Trial) -> float:
     outcome = case(dict(enumerate(OUTCOMES.tolist())), value=pairs.c.kind)
     copies = func.coalesce(sampled_texts.c.copies, 1)
     same_text = (sampled_texts.c.trial_id == trial.id) & (
@@ -122,7 +122,7 @@ def _gain_with_repeats(connection: Connection, trial: Trial) -> float:
     )
     counted = (pairs.c.trial_id == trial.id) & (pairs.c.position <= trial.counted)
     gained, seen = connection.execute(query.where(counted)).one()
-    return float(gained / seen)
+    return float(gained / seen) if seen else 0.0
 
 
 def _next_policy(

@@ -4,6 +4,15 @@ from tests import stand_ins
 from tests.samples import LABELS
 
 
+@pytest.fixture(params=[("embedded", "news"), ("distributed", "default")], ids="-".join)
+def site(request):
+    """Each deployment under another task's name, which tries both names at no extra cost."""
+    deployment, task = request.param
+    site = request.getfixturevalue(deployment)
+    site.variables["LANGLANE_TASK"] = task
+    return site
+
+
 @pytest.fixture
 def audited(site, monkeypatch):
     """A task under R0 in which every message is audited."""

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select
 
 from langlane.errors import ConfigError
-from langlane.storage import counting, review
+from langlane.storage import counting, review, traffic
 from langlane.storage.evidence_tables import pairs, shadow_runs
 from langlane.storage.trials import Trial
 from tests.monitor.traffic import TRUTH, messages, random_outcomes, send
@@ -180,7 +180,9 @@ def test_a_translator_that_turns_bad_raises_the_alarm_and_the_way_back(audited):
     assert lifecycle.freeze().lane_for("te") == "direct"
 
 
-def test_a_cheaper_lane_that_is_no_worse_wins_at_a_price(audited, site):
+def test_a_cheaper_lane_that_is_no_worse_wins_at_a_price(audited, site, monkeypatch):
+    measured = {("te", "direct"): 0.003, ("te", "translate"): 0.05}
+    monkeypatch.setattr(traffic, "costs", lambda connection, task: measured)
     lifecycle = audited.lifecycle()
     lifecycle.activate(lifecycle.freeze(audited.revise_policy(lanes={"te": "translate"})))
 

@@ -23,5 +23,6 @@ def send(client, outcomes, language="te", *, complete=True):
     ids = client.enqueue(messages(outcomes, language)).ids
     if complete:
         client.feedback(dict.fromkeys(ids, TRUTH), complete=True)
-    client.work(drain=True)
+    # Workers serve every task, whichever their own settings name.
+    client.for_task("default").work(drain=True)
     return ids

@@ -1,8 +1,11 @@
 import re
+import shutil
 
 import httpx2
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
+from tests.conftest import require
 from tests.samples import LABELS
 from tests.servers import free_port, wait_until
 
@@ -31,6 +34,24 @@ def sign_in(browser, key=KEY):
     token = re.compile(r'name="csrf" value="(\w+)"')
     form = {"key": key, "csrf": token.search(browser.get("/sign-in").text)[1]}
     return token.search(browser.post("/sign-in", data=form, follow_redirects=True).text)[1]
+
+
+@pytest.fixture
+def chromium():
+    program = require(shutil.which("chromium"), "Chromium")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)
+        # Playwright would turn off the cache from which Back brings a page back alive.
+        yield playwright.chromium.launch(
+            executable_path=program, ignore_default_args=["--disable-back-forward-cache"]
+        )
+
+
+def open_dashboard(page, url):
+    page.goto(url)
+    page.get_by_label("API key").fill(KEY)
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Queues")
 
 
 @pytest.fixture

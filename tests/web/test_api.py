@@ -33,6 +33,7 @@ PAGE_RIGHTS = {
     "GET /messages": "submit",
     "POST /messages": "submit",
     "GET /message": "submit",
+    **{f"GET /policies/{step}": "admin" for step in ("freeze", "activate", "rollback")},
     **{f"POST /policies/{step}": "admin" for step in ("freeze", "activate", "rollback")},
     "POST /webhooks/x/retry": "admin",
 }

@@ -1,36 +1,22 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.conftest import require
 from tests.monitor.traffic import messages
 from tests.samples import LABELS
 from tests.servers import wait_until
-from tests.web.conftest import KEY, http, start_server
+from tests.web.conftest import http, open_dashboard, start_server
 
 MARKUP = """"'><img src=x onerror=alert(1)></textarea><script>alert(1)</script>"""
 PAGES = ("Queues", "Languages", "Policies", "Review", "Messages")
 
 
 @pytest.fixture
-def page():
-    chromium = require(shutil.which("chromium"), "Chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
-        expect.set_options(timeout=30_000)
-        yield page
-        assert errors == []
-
-
-def sign_in(page, url):
-    page.goto(url)
-    page.get_by_label("API key").fill(KEY)
-    page.keyboard.press("Enter")
-    expect(page.locator("h1")).to_have_text("Queues")
+def page(chromium):
+    page, errors = chromium.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+    yield page
+    assert errors == []
 
 
 def visit(page, title):
@@ -39,11 +25,17 @@ def visit(page, title):
     expect(page.locator("h1")).to_have_text(title)
 
 
+def confirm(page, action):
+    page.get_by_role("button", name=action).click()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.locator("h1")).to_have_text("Policies")
+
+
 def test_a_reviewer_labels_audits_until_a_proposal_changes_the_route(embedded, page):
     with embedded.client() as client:
         client.init(LABELS, "R0")
         _, url = start_server(embedded, LANGLANE_AUDIT_RATE="1")
-        sign_in(page, url)
+        open_dashboard(page, url)
         for title in PAGES:
             visit(page, title)
         client.enqueue(messages("f" * 12 + "t" * 8))
@@ -62,8 +54,8 @@ def test_a_reviewer_labels_audits_until_a_proposal_changes_the_route(embedded, p
         expect(page.locator("circle.crossing")).to_have_count(1)
         visit(page, "Policies")
         expect(page.get_by_role("row", name="lane of te")).to_contain_text("translate")
-        page.get_by_role("button", name="Freeze").click()
-        page.get_by_role("button", name="Activate").click()
+        confirm(page, "Freeze")
+        confirm(page, "Activate")
         expect(page.locator("main")).to_contain_text("On the translate lane: te")
 
         [id_] = client.enqueue(messages("f")).ids
@@ -73,7 +65,7 @@ def test_a_reviewer_labels_audits_until_a_proposal_changes_the_route(embedded, p
     expect(page.locator("main")).to_contain_text("on the translate lane")
     expect(page.get_by_role("row", name="english")).to_be_visible()
     visit(page, "Policies")
-    page.get_by_role("button", name="Roll back").click()
+    confirm(page, "Roll back")
     expect(page.locator("main p").first).not_to_contain_text("translate")
 
 
@@ -88,7 +80,7 @@ def test_markup_stays_text_on_every_page(site, client, page):
             json={"messages": [{"id": MARKUP, "text": f"bug login {MARKUP}", "language": "ar"}]},
         )
     wait_until(lambda: any(trial.to_review for trial in client.lifecycle().trials()))
-    sign_in(page, url)
+    open_dashboard(page, url)
 
     def check(shows_it=True):
         expect(page.locator("main img, main script")).to_have_count(0)

@@ -33,7 +33,7 @@ def _form(request: Request, problem: str | None = None) -> Response:
 
 @router.get("/")
 def home(visitor: Anyone) -> Response:
-    return visitor.go_to(next(iter(visitor.pages)))
+    return visitor.go_to(visitor.home)
 
 
 @router.get("/sign-in")

@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment
 
 from langlane.client import Client
+from langlane.next_steps import naming_task
 from langlane.reports.page import template_environment
 from langlane.reports.wording import duration, named_language, timestamp
 from langlane.storage.api_keys import Key, Right, digest_of, signed_in_key
@@ -46,9 +47,10 @@ def render(
 def render_error(
     request: Request, status: int, detail: str, headers: Mapping[str, str]
 ) -> Response:
-    return render(
-        "error.html", status, headers, detail=detail, visitor=request.scope.get("visitor")
-    )
+    visitor: Visitor | None = request.scope.get("visitor")
+    if visitor is not None:
+        detail = naming_task(visitor.task, detail)
+    return render("error.html", status, headers, detail=detail, visitor=visitor)
 
 
 def csrf_token(cookie: str) -> str:
@@ -74,6 +76,10 @@ class Visitor:
     client: Client
 
     @property
+    def task(self) -> str:
+        return self.client.settings.task
+
+    @property
     def csrf(self) -> str:
         return csrf_token(self.token)
 
@@ -86,14 +92,21 @@ class Visitor:
     def pages(self) -> dict[str, str]:
         return {path: title for path, (title, right) in PAGES.items() if self.key.may(right)}
 
+    @property
+    def section(self) -> str:
+        """The page of the menu that this one belongs to, or else the first."""
+        first_part = "/" + self.path.split("/")[1]
+        return next((path for path in self.pages if path.startswith(first_part)), self.home)
+
+    @property
+    def home(self) -> str:
+        return next(iter(self.pages))
+
     def link(self, path: str, **query: object) -> str:
-        if self.client.settings.task != self.server.settings.task:
-            query = {"task": self.client.settings.task} | query
-        return (
-            f"{path}?{urlencode({name: value for name, value in query.items() if value})}".rstrip(
-                "?"
-            )
-        )
+        """It always names the task, since the server's own may change under an open page."""
+        named = {"task": self.task if self.task in self.tasks else None} | query
+        written = urlencode({name: value for name, value in named.items() if value})
+        return f"{path}?{written}" if written else path
 
     def see(self, template: str, **values: Any) -> Response:
         return render(template, visitor=self, **values)
@@ -110,16 +123,20 @@ def _with(right: Right | None) -> Callable[..., Awaitable[Visitor]]:
         if key is None:
             raise HTTPException(303, "Sign in first.", {"Location": "/sign-in"})
         tasks = sorted(await asyncio.to_thread(server.client.deployment.policies.active_by_task))
+        if not task:
+            is_absent = tasks and server.settings.task not in tasks
+            task = tasks[0] if is_absent else server.settings.task
+        # Before any refusal, so that its page too is of the task that was asked for.
+        client = await server.client_of(task) if task in tasks else server.client
         found = request.scope["visitor"] = Visitor(
-            key, token, request.url.path, tasks, server, server.client
+            key, token, request.url.path, tasks, server, client
         )
         if request.method == "POST":
             await check_form(request, token)
         if right is not None:
             if not key.may(right):
                 raise HTTPException(403, f"This needs a key with the right {right}.")
-            only_other = tasks[0] if tasks and server.settings.task not in tasks else None
-            found.client = await server.client_of(task or only_other)
+            found.client = await server.client_of(task)
         return found
 
     return visitor

@@ -2,9 +2,21 @@
 
 const REFRESH_MS = 10000;
 
+for (const part of document.querySelectorAll("[data-needs-script]")) part.hidden = false;
+
 for (const select of document.querySelectorAll("[data-submits]")) {
-  select.addEventListener("change", () => select.form.submit());
+  select.addEventListener("change", () => {
+    select.form.submit();
+    // This page may stay, or come back from the browser's cache, and its buttons act as before.
+    select.form.reset();
+  });
+  addEventListener("pageshow", () => select.form.reset());
 }
+
+// The second click of a double click would send the form again, or hit the next page's button.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
 
 if (document.querySelector("main[data-refresh]")) {
   setInterval(async () => {

@@ -35,9 +35,6 @@ class LearningOptions(Frozen):
     min_probability: float | None = None
     cascade: bool = True
 
-    def __init__(self, *by_place: object, **by_name: object) -> None:
-        super().__init__(**dict(zip(type(self).model_fields, by_place, strict=False)), **by_name)
-
 
 def last_options(policies: PolicyStore, task: str) -> LearningOptions:
     """Those of the task's last `learn`, whether its model is served, on trial or neither."""

@@ -31,14 +31,20 @@ def erase(
     older_than: Annotated[
         str | None, typer.Option(help="Every finished message of this age, such as 90d or 12h.")
     ] = None,
+    old_models: Annotated[
+        bool, typer.Option("--old-models", help="The learned models that do not serve.")
+    ] = False,
     task: options.Task = None,
 ) -> None:
     """Delete messages with their results, translations, shadow runs, labels and training rows."""
     from langlane.errors import InputError
 
-    if bool(ids) == (older_than is not None):
-        raise InputError("Name the ids to erase, or give --older-than, but not both.")
+    if bool(ids) + (older_than is not None) + old_models != 1:
+        raise InputError("Give one of: the ids to erase, --older-than or --old-models.")
     with options.open_client(task) as client:
+        if old_models:
+            print(f"{client.erase_old_models():,} erased")
+            return
         if older_than is not None:
             print(f"{client.erase_older(_seconds(older_than)):,} erased")
             return

@@ -25,6 +25,7 @@ from langlane.storage.database import Database, chunks
 from langlane.storage.erasing import erase_ids, erase_older
 from langlane.storage.feedback import LabelOrigin
 from langlane.storage.messages import Scope, requeue
+from langlane.storage.old_models import erase_old_models
 from langlane.storage.results import all_results, input_columns, results_by_key
 from langlane.storage.review import ReviewItem, ReviewRequest, hand_out, hand_out_unsure
 from langlane.storage.status import DeploymentStatus, read_status
@@ -260,6 +261,13 @@ class Client:
 
     def erase_older(self, age_s: float) -> int:
         count = erase_older(self.deployment.database, self.settings.task, age_s)
+        self._scrub()
+        return count
+
+    def erase_old_models(self) -> int:
+        """Delete the task's learned models that do not serve. No rollback can return to them."""
+        deployment = self.deployment
+        count = erase_old_models(deployment.database, deployment.policies, self.settings.task)
         self._scrub()
         return count
 

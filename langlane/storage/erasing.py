@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, case, exists, select
 
+from langlane.next_steps import command
 from langlane.storage import traces
 from langlane.storage.batches import database_time
 from langlane.storage.bulk import among
@@ -44,10 +45,12 @@ def erase_ids(database: Database, task: str, ids: Collection[str]) -> set[str]:
             learned += count_learned(connection, task, texts)
     if learned:
         log.warning(
-            "A learned model of task %s was trained on %d of the erased texts. It holds no text, "
-            "but its weights reflect their words until it is trained anew.",
-            task,
+            "A learned model was trained on %d of the erased texts. It holds no text, but its "
+            "weights reflect their words. To be rid of it, run `%s`, activate its proposal, and "
+            "run `%s`.",
             learned,
+            command(task, "learn --refit"),
+            command(task, "erase --old-models"),
         )
     return found
 

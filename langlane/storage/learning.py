@@ -7,13 +7,15 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Select, Text, bindparam, case, exists, func, select, update
 
 from langlane.errors import ModelUnavailableError
+from langlane.messages import text_digest
 from langlane.monitor.sampling import text_key
 from langlane.policies.policy import Policy
-from langlane.storage.bulk import BulkInsert
+from langlane.storage.bulk import BulkInsert, among
 from langlane.storage.database import Now, chunks, upsert
 from langlane.storage.evidence_tables import examples, feedback, learned_models, trained_texts
 from langlane.storage.policies import store_policy
 from langlane.storage.tables import has_current_result, messages, policies, results, tasks
+from langlane.storage.translations import purge_texts
 
 # A trained text's mark outlives its erasure, so it is only this many hex digits of the text's key:
 # countless texts share each mark. Of the others, a trial loses 0.6% for each 100,000 trained texts,
@@ -51,8 +53,19 @@ _MARK_TRAINED = BulkInsert(
 
 
 def add_examples(connection: Connection, task: str, rows: Iterable[LabelledRow]) -> None:
-    for chunk in chunks({row[:2]: row[:4] for row in rows}.values()):
-        _ADD_EXAMPLES.execute(connection, chunk, _task=task)
+    """A row replaces the one with its id and language."""
+    for chunk in chunks({(row.key, row.language): row for row in rows}.values()):
+        texts = {(row.key, row.language): row.text for row in chunk}
+        earlier = select(*examples.c["key", "language", "text"]).where(
+            examples.c.task == task, among(connection, examples.c.key, {key for key, _ in texts})
+        )
+        replaced = [
+            text_digest(row.text)
+            for row in connection.execute(earlier)
+            if texts.get((row.key, row.language), row.text) != row.text
+        ]
+        purge_texts(connection, replaced, keep_imported=True)
+        _ADD_EXAMPLES.execute(connection, [row[:4] for row in chunk], _task=task)
 
 
 def labelled_rows(connection: Connection, task: str) -> list[LabelledRow]:

@@ -56,11 +56,13 @@ def _key_translations_by_source() -> None:
 
 
 def _shorten_trained_keys() -> None:
+    # The retrainer marked every task's texts under its worker's task, so each task gets all marks.
+    # Those of another task's key only leave a few more texts out of trials, at random.
     op.execute(
         """
         INSERT INTO trained_texts (task, text_key, since)
-        SELECT task, substr(text_key, 1, 6), min(since) FROM trained_texts
-        GROUP BY task, substr(text_key, 1, 6)
+        SELECT tasks.name, substr(text_key, 1, 6), min(since) FROM trained_texts CROSS JOIN tasks
+        GROUP BY tasks.name, substr(text_key, 1, 6)
         """
     )
     op.execute("DELETE FROM trained_texts WHERE length(text_key) > 6")

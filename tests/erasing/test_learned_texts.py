@@ -1,0 +1,47 @@
+from sqlalchemy import select
+
+from langlane.replay.learning import learn
+from langlane.replay.sources import DatasetRequest
+from langlane.storage.evidence_tables import learned_models
+from tests.erasing.searching import tables_holding
+from tests.samples import LABELS
+
+
+def learn_from(client, site, word, **options):
+    rows = [
+        {"id": f"r{n}", "text": f"{label} bug {word} {n}", "language": "te", "label": label}
+        for n, label in enumerate(25 * list(LABELS))
+    ]
+    return learn(client, DatasetRequest(site.write_rows("rows.jsonl", rows)), **options).model
+
+
+def stored_models(client):
+    with client.deployment.database.read() as connection:
+        return set(connection.scalars(select(learned_models.c.id)))
+
+
+def test_a_training_row_that_is_replaced_takes_its_translation_along(client, site):
+    learn_from(client, site, "Quaxx")
+    assert tables_holding(client, "Quaxx") == {"examples", "translations"}
+
+    learn_from(client, site, "[redacted]")
+
+    assert tables_holding(client, "Quaxx") == set()
+
+
+def test_erase_says_how_to_be_rid_of_a_model_that_learned_the_text(client, site, caplog):
+    lifecycle = client.lifecycle()
+    first = learn_from(client, site, "Quaxx")
+    lifecycle.activate(lifecycle.freeze())
+    client.enqueue([{"id": "pending", "text": "bug", "language": "te"}])
+    client.work(["router"], drain=True)
+
+    client.erase("r1")
+    assert f"`langlane erase --old-models --task {client.settings.task}`" in caplog.text
+    second = learn(client, refit=True).model
+    lifecycle.activate(lifecycle.freeze())
+    assert (client.erase_old_models(), stored_models(client)) == (0, {first, second})
+    client.work(drain=True)
+
+    assert (client.erase_old_models(), stored_models(client)) == (1, {second})
+    assert [result.lane for result in client.results()] == ["learned"]

@@ -12,6 +12,7 @@ from langlane.errors import LanglaneError
 from langlane.inference.sealed_folders import Condition
 from langlane.messages import Lane, Queue
 from langlane.migrations import HEAD, schema_version
+from langlane.next_steps import naming_task
 from langlane.policies.models import EncoderRuntime, EncoderSpec
 from langlane.queues.streams import RedisStream, open_stream
 from langlane.router.ngram_model import inspect_ngram_cache
@@ -41,9 +42,9 @@ def diagnose(deployment: Deployment) -> list[Finding]:
     checks = {"broker": _broker, "ingest": _ingest}
     if all(finding.level is not Level.FAULT for finding in found):
         checks |= {"models": _models, "queues": _queues}
-    return found + [
-        each for name, check in checks.items() for each in _run(name, check, deployment)
-    ]
+    found += [each for name, check in checks.items() for each in _run(name, check, deployment)]
+    task = deployment.settings.task
+    return [each._replace(detail=naming_task(task, each.detail)) for each in found]
 
 
 def _run(

@@ -27,6 +27,8 @@ class PolicySummary(BaseModel):
 class Policies(BaseModel):
     policies: list[PolicySummary]
     proposal: Proposal | None
+    # Those that wait to be activated.
+    frozen: list[Proposal]
     trials: list[Standing]
 
 
@@ -46,7 +48,7 @@ def status(caller: Observer) -> DeploymentStatus:
 
 @router.get("/v1/policies")
 def policies(caller: Observer) -> Policies:
-    """The task's policies, its latest proposal and its open trials."""
+    """The task's policies, its latest and its frozen proposals, and its open trials."""
     client, lifecycle = caller.client, caller.client.lifecycle()
     summaries = [
         PolicySummary(
@@ -54,12 +56,18 @@ def policies(caller: Observer) -> Policies:
         )
         for each in client.deployment.policies.of_task(client.settings.task)
     ]
-    return Policies(policies=summaries, proposal=lifecycle.proposal(), trials=lifecycle.trials())
+    return Policies(
+        policies=summaries,
+        proposal=lifecycle.proposal(),
+        frozen=lifecycle.frozen_proposals(),
+        trials=lifecycle.trials(),
+    )
 
 
 @router.get("/v1/policies/{id}")
 def policy(caller: Observer, id: str) -> Policy:
-    if (found := caller.client.deployment.policies.find(storable(id))) is None:
+    client = caller.client
+    if (found := client.deployment.policies.find(storable(id), client.settings.task)) is None:
         raise HTTPException(404, "No policy has that id.")
     return found
 

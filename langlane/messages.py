@@ -14,6 +14,7 @@ from langlane.languages import parse_language
 
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_ID_CHARACTERS = 255
+DIGEST_LENGTH = 32
 # The one cause of a fallback that is the lane's own doing, and so counts as its answer.
 UNTRUSTED = "The translation was empty, repetitive or cut short."
 
@@ -61,7 +62,7 @@ def normalised(text: str) -> str:
 
 
 def text_digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(text.encode()).hexdigest()[:DIGEST_LENGTH]
 
 
 def _as_text(value: object) -> str:

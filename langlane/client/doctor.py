@@ -10,7 +10,7 @@ from sqlalchemy import text
 from langlane.client.model_list import needed_models
 from langlane.errors import LanglaneError
 from langlane.inference.sealed_folders import Condition
-from langlane.messages import Lane, Queue
+from langlane.messages import Queue
 from langlane.migrations import HEAD, schema_version
 from langlane.next_steps import naming_task
 from langlane.policies.models import EncoderRuntime, EncoderSpec
@@ -131,7 +131,7 @@ def _models(deployment: Deployment) -> Findings:
     detector = inspect_ngram_cache(deployment.resources.cache_dir)
     if detector.condition is Condition.DAMAGED:
         yield Level.WARNING, f"{detector.cause}. The language detector's next use replaces it."
-    for model in {policy.learned[code].model for code in policy.languages_on(Lane.LEARNED)}:
+    for model in policy.served_models:
         deployment.models.learned(model)
         yield Level.OK, f"The learned model {model} loads."
     if absent:

@@ -20,7 +20,7 @@ from langlane.monitor.standing import Standing
 from langlane.next_steps import command
 from langlane.policies.models import TranslatorRuntime
 from langlane.policies.policy import Policy
-from langlane.storage import policy_log, proposals, traffic, trials
+from langlane.storage import learning, policy_log, proposals, traffic, trials
 from langlane.storage.policies import StoredPolicy, store_policy
 from langlane.storage.policy_log import Action, LogEntry
 from langlane.workers.deployment import Deployment
@@ -175,12 +175,17 @@ class Lifecycle:
             policy_log.mark_frozen(connection, self._task, policy, self._by)
             self._activate(connection, policy, force=False)
 
-    def rollback(self, *, check: bool = True, expect: str | None = None) -> Policy:
-        """Undo the latest activation that has not been undone."""
+    def rollback(
+        self, *, check: bool = True, expect: str | None = None, to: str | None = None
+    ) -> Policy:
+        """Undo the latest activation that has not been undone. `to` is the id that the caller saw
+        it lead to, which changes also when a learned model is erased."""
         # Read first: the target below is this state's, or the switch is refused.
         seen = self.state()
         self.require_state(expect)
         policy = self.rollback_target()
+        if to not in (None, policy.id):
+            raise StaleError(f"Nothing was changed: a rollback now leads to {policy.id}.")
         if check:
             self._check_models(policy)
         with self._changing(seen) as connection:
@@ -256,6 +261,9 @@ class Lifecycle:
     def _switch(
         self, connection: Connection, policy: Policy, action: Action, despite: str = ""
     ) -> None:
+        # This process may still hold a model that has left the database.
+        for model in policy.served_models:
+            learning.load_model(connection, model)
         policy_log.switch(
             connection, self._deployment.policies, self._task, policy, self._by, action, despite
         )
@@ -288,8 +296,8 @@ class Lifecycle:
         }
         try:
             deployment.models.classifier(policy.direct_encoder, policy.labels)
-            for language in policy.languages_on(Lane.LEARNED):
-                deployment.models.learned(policy.learned[language].model)
+            for model in policy.served_models:
+                deployment.models.learned(model)
             if translated:
                 deployment.models.classifier(policy.english_encoder, policy.labels)
             for spec in list(new)[:MOST_CHECKED_TRANSLATORS]:

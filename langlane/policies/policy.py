@@ -113,6 +113,11 @@ class Policy(PolicyPart):
     def is_multi_label(self) -> bool:
         return self.labels[0].threshold is not None
 
+    @property
+    def served_models(self) -> set[str]:
+        """The learned models of the languages that are on that lane."""
+        return {self.learned[language].model for language in self.languages_on(Lane.LEARNED)}
+
     def label_named(self, written: str) -> str | None:
         return self._names.read(written)
 

@@ -1,11 +1,9 @@
 """Erases messages, by id or by age, with all that holds their text."""
 
-import logging
 from collections.abc import Collection
 
 from sqlalchemy import Connection, case, exists, select
 
-from langlane.next_steps import command
 from langlane.storage import traces
 from langlane.storage.batches import database_time
 from langlane.storage.bulk import among
@@ -17,8 +15,6 @@ from langlane.storage.messages import Scope
 from langlane.storage.tables import has_current_result, messages, rejected_deliveries, translations
 from langlane.storage.translations import purge
 from langlane.storage.trials import hold_evidence
-
-log = logging.getLogger(__name__)
 
 _AT_ONCE = 2000
 # Erasing by id reads the texts, each of which may have a million characters.
@@ -43,15 +39,7 @@ def erase_ids(database: Database, task: str, ids: Collection[str]) -> set[str]:
             listed = among(connection, rejected_deliveries.c.key, chunk)
             found.update(*texts.values(), traces.erase_set_aside(connection, task, listed))
             learned += count_learned(connection, task, texts)
-    if learned:
-        log.warning(
-            "A learned model was trained on %d of the erased texts. It holds no text, but its "
-            "weights reflect their words. To be rid of it, run `%s`, activate its proposal, and "
-            "run `%s`.",
-            learned,
-            command(task, "learn --refit"),
-            command(task, "erase --old-models"),
-        )
+    traces.warn_of_learned(task, learned)
     return found
 
 

@@ -1,6 +1,7 @@
 """Accepts messages: each new one is committed together with its job."""
 
 import json
+import logging
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -35,6 +36,7 @@ from langlane.storage.batches import (
 )
 from langlane.storage.bulk import BulkInsert, among
 from langlane.storage.database import Database, chunks, hold_lock
+from langlane.storage.learning import count_learned
 from langlane.storage.tables import (
     LIVE,
     escaped_json,
@@ -44,6 +46,8 @@ from langlane.storage.tables import (
     results,
 )
 from langlane.storage.trials import hold_evidence
+
+log = logging.getLogger(__name__)
 
 # Trials wait for a call's end, so an endless stream is taken as one call after another.
 LONGEST_CALL_S = 600.0
@@ -140,46 +144,74 @@ def admit(
     database: Database, call: Call, keyed: Sequence[tuple[str, Message]]
 ) -> tuple[list[Admission], list[Arrival]]:
     """Store one chunk. Returns what became of each message, and the new batches."""
+    with database.write() as connection:
+        admissions, arrivals = _admit(connection, call, keyed)
+        has_replaced = call.updates and (
+            _replace_columns(connection, call.scope, keyed) or Admission.UPDATED in admissions
+        )
+    if has_replaced and not database.scrub():
+        log.warning(
+            "What was replaced stays in the files of %s while another program reads them. Then "
+            "the monitor clears it, and so does the next update or erasure.",
+            database.name,
+        )
+    return admissions, arrivals
+
+
+def _admit(
+    connection: Connection, call: Call, keyed: Sequence[tuple[str, Message]]
+) -> tuple[list[Admission], list[Arrival]]:
     scope = call.scope
     admissions = []
     rows: dict[str, _NewRow] = {}
-    with database.write() as connection:
-        if call.updates:
-            hold_evidence(connection, scope.task)
-        scope.hold(connection)
-        earlier = select(*messages.c["key", "text_digest", "id"]).where(
-            scope.holds_keys(connection, [key for key, _ in keyed])
-        )
-        stored = connection.execute(earlier).all()
-        digests = {row.key: row.text_digest for row in stored}
-        for key, message in keyed:
-            digest, known = text_digest(message.text), digests.get(key)
-            if known == digest or (known and not call.updates):
-                admissions.append(Admission.DUPLICATE if known == digest else Admission.CONFLICT)
-                continue
-            digests[key] = digest
-            admissions.append(Admission.UPDATED if known else Admission.NEW)
-            own = escaped_json(message.input) if scope.run == LIVE else None
-            rows[key] = (key, message.text, digest, message.language, own)
-        if not rows:
-            if call.is_long and call.started_at and scope.run == LIVE:
-                keep_call_open(connection, scope.task, call.started_at, is_open=call.continues)
-            return admissions, []
-        now, count = database_time(connection), len(rows)
-        replaced = {row.id: rows.pop(row.key) for row in stored if row.key in rows}
-        arrivals = _forget_texts(connection, scope.task, replaced) if replaced else []
-        new = [_replace(connection, id_, row, now) for id_, row in replaced.items()]
-        shared = {"_task": scope.task, "_run": scope.run, "_enqueued_at": now}
-        ids = {
-            row.key: row.id for row in _INSERT.execute(connection, list(rows.values()), **shared)
-        }
-        new += [(ids[key], 1, len(row[1])) for key, row in rows.items()]
-        arrivals += call.add_jobs(connection, now, new)
-        if scope.run == LIVE:
-            _count_in(connection, call, count)
-    if replaced:
-        database.scrub()
+    if call.updates:
+        hold_evidence(connection, scope.task)
+    scope.hold(connection)
+    earlier = select(*messages.c["key", "text_digest", "id"]).where(
+        scope.holds_keys(connection, [key for key, _ in keyed])
+    )
+    stored = connection.execute(earlier).all()
+    digests = {row.key: row.text_digest for row in stored}
+    for key, message in keyed:
+        digest, known = text_digest(message.text), digests.get(key)
+        if known == digest or (known and not call.updates):
+            admissions.append(Admission.DUPLICATE if known == digest else Admission.CONFLICT)
+            continue
+        digests[key] = digest
+        admissions.append(Admission.UPDATED if known else Admission.NEW)
+        own = escaped_json(message.input) if scope.run == LIVE else None
+        rows[key] = (key, message.text, digest, message.language, own)
+    if not rows:
+        if call.is_long and call.started_at and scope.run == LIVE:
+            keep_call_open(connection, scope.task, call.started_at, is_open=call.continues)
+        return admissions, []
+    now, count = database_time(connection), len(rows)
+    replaced = {row.id: rows.pop(row.key) for row in stored if row.key in rows}
+    arrivals = _forget_texts(connection, scope.task, replaced) if replaced else []
+    new = [_replace(connection, id_, row, now) for id_, row in replaced.items()]
+    shared = {"_task": scope.task, "_run": scope.run, "_enqueued_at": now}
+    ids = {row.key: row.id for row in _INSERT.execute(connection, list(rows.values()), **shared)}
+    new += [(ids[key], 1, len(row[1])) for key, row in rows.items()]
+    arrivals += call.add_jobs(connection, now, new)
+    if scope.run == LIVE:
+        _count_in(connection, call, count)
     return admissions, arrivals
+
+
+def _replace_columns(
+    connection: Connection, scope: Scope, keyed: Sequence[tuple[str, Message]]
+) -> bool:
+    """An update may redact one of the caller's own columns, and leave the text as it is."""
+    wanted = {key: message.input for key, message in keyed}
+    query = select(*messages.c["id", "key", "input"]).where(scope.holds_keys(connection, wanted))
+    changes = [
+        {"message": row.id, "input": wanted[row.key]}
+        for row in connection.execute(query)
+        if escaped_json(row.input) != escaped_json(wanted[row.key])
+    ]
+    if changes:
+        connection.execute(update(messages).where(messages.c.id == bindparam("message")), changes)
+    return bool(changes)
 
 
 def _forget_texts(connection: Connection, task: str, message_ids: Collection[int]) -> list[Arrival]:
@@ -189,6 +221,7 @@ def _forget_texts(connection: Connection, task: str, message_ids: Collection[int
     traces.erase_copies(connection, task, texts)
     listed = among(connection, rejected_deliveries.c.key, set[str]().union(*texts.values()))
     traces.erase_set_aside(connection, task, listed)
+    traces.warn_of_learned(task, count_learned(connection, task, texts))
     return arrivals
 
 

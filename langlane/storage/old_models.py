@@ -1,9 +1,11 @@
 """Deletes the learned models that a task no longer serves."""
 
-from sqlalchemy import Connection, delete, select
+from itertools import filterfalse
 
-from langlane.policies.policy import Policy
-from langlane.storage import proposals, trials
+from sqlalchemy import Connection, delete, select, update
+
+from langlane.messages import Lane
+from langlane.storage import ownership, policy_log, proposals, trials
 from langlane.storage.batches import Batch, Priority
 from langlane.storage.database import Database
 from langlane.storage.evidence_tables import learned_models
@@ -12,27 +14,32 @@ from langlane.storage.tables import batches, tasks
 
 
 def erase_old_models(database: Database, policies: PolicyStore, task: str) -> int:
-    """Their trials close, and their policies can no longer be activated. Returns how many."""
-    stored = set[str]().union(*(_models_of(each.policy) for each in policies.of_task(task)))
+    """Their trials close, and rollbacks pass over their policies. Returns how many."""
+    stored = {
+        spec.model for each in policies.of_task(task) for spec in each.policy.learned.values()
+    }
     with database.write() as connection:
         trials.hold_evidence(connection, task)
-        needed = (_models_of(policies.get(each)) for each in _policies_in_use(connection, task))
-        old = stored.difference(*needed)
-        running = trials.open_trials(connection, task)
-        trials.close(
-            connection,
-            [each for each in running if old & _models_of(policies.get(each.challenger_policy))],
-        )
-        proposal = proposals.latest(connection, task)
-        if proposal is not None and old & _models_of(policies.get(proposal.policy)):
+        own = {model for model in stored if ownership.model_owners(connection, model) == [task]}
+        in_use = (policies.get(each).served_models for each in _policies_in_use(connection, task))
+        old = own.difference(*in_use)
+
+        def needs_one(policy_id: str) -> bool:
+            return not old.isdisjoint(policies.get(policy_id).served_models)
+
+        tried = [
+            trial
+            for trial in trials.open_trials(connection, task)
+            if trial.challenger_lane is Lane.LEARNED
+            and policies.get(trial.challenger_policy).learned[trial.language].model in old
+        ]
+        trials.close(connection, tried)
+        if (proposal := proposals.latest(connection, task)) and needs_one(proposal.policy):
             proposals.withdraw(connection, task, "its learned model was erased")
-        return connection.execute(
-            delete(learned_models).where(learned_models.c.id.in_(old))
-        ).rowcount
-
-
-def _models_of(policy: Policy) -> set[str]:
-    return {spec.model for spec in policy.learned.values()}
+        history = list(filterfalse(needs_one, policy_log.served_before(connection, task)))
+        connection.execute(update(tasks).filter_by(name=task).values(history=history))
+        gone = delete(learned_models).where(learned_models.c.id.in_(old))
+        return connection.execute(gone).rowcount
 
 
 def _policies_in_use(connection: Connection, task: str) -> set[str]:

@@ -9,6 +9,7 @@ from langlane.storage.messages import Scope
 from langlane.storage.tables import IS_COPY, batches, has_current_result, messages, results
 from langlane.storage.traces import delete_messages
 from langlane.storage.translations import purge_texts
+from langlane.storage.trials import hold_evidence
 
 ABANDONED_S = 86_400
 
@@ -32,6 +33,8 @@ def forget_list(database: Database, scope: Scope) -> None:
     """Delete a list's messages and results. Their translations were never cached."""
     forget_unfinished(database, scope)
     with database.write() as connection:
+        # An erasure may be deleting some of these rows, in another order.
+        hold_evidence(connection, scope.task)
         delete_messages(
             connection, connection.scalars(select(messages.c.id).where(scope.holds_message())).all()
         )

@@ -1,11 +1,13 @@
 """Removes what was made of a message's text, before the text is erased or replaced."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import ColumnElement, Connection, delete, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Text, delete, func, select, tuple_, update
 
-from langlane.messages import text_digest
+from langlane.messages import DIGEST_LENGTH, text_digest
+from langlane.next_steps import command
 from langlane.storage import counters
 from langlane.storage.batches import Arrival, withdraw
 from langlane.storage.bulk import among
@@ -18,8 +20,17 @@ from langlane.storage.evidence_tables import (
     shadow_runs,
     trials,
 )
-from langlane.storage.tables import LIVE, has_current_result, messages, rejected_deliveries, results
+from langlane.storage.tables import (
+    LIVE,
+    discovery_pairs,
+    has_current_result,
+    messages,
+    rejected_deliveries,
+    results,
+)
 from langlane.storage.translations import purge_texts
+
+log = logging.getLogger(__name__)
 
 
 def detach(
@@ -59,7 +70,12 @@ def erase_messages(
     """Needs `hold_evidence`."""
     if message_ids:
         detach(connection, task, message_ids, keep_imported=keep_imported)
-        delete_messages(connection, message_ids)
+        digests = delete_messages(connection, message_ids)
+        # The id of a labelled row that came with none starts with its text's digest.
+        start = func.substr(discovery_pairs.c.example_id, 1, DIGEST_LENGTH, type_=Text)
+        connection.execute(
+            update(discovery_pairs).where(among(connection, start, digests)).values(example_id="")
+        )
 
 
 def delete_messages(connection: Connection, message_ids: Collection[int]) -> list[str]:
@@ -104,6 +120,18 @@ def ids_by_text(connection: Connection, message_ids: Collection[int]) -> dict[st
     for row in connection.execute(query.where(among(connection, messages.c.id, message_ids))):
         found[row.text].add(reported_id(row.run, row.key))
     return found
+
+
+def warn_of_learned(task: str, count: int) -> None:
+    if count:
+        log.warning(
+            "A learned model was trained on %d of the removed texts. It holds no text, but its "
+            "weights reflect their words. To be rid of it, run `%s`, activate its proposal, and "
+            "run `%s`.",
+            count,
+            command(task, "learn --refit"),
+            command(task, "erase --old-models"),
+        )
 
 
 def _leave_trials(connection: Connection, task: str, message_ids: Collection[int]) -> None:

@@ -9,13 +9,13 @@ import pytest
 from sqlalchemy import text, update
 
 from langlane.errors import BacklogError, LanglaneError
-from langlane.messages import Queue, Verdict
+from langlane.messages import Queue, Verdict, text_digest
 from langlane.storage import learning, tables
 from langlane.storage.jobs import JobStore
 from langlane.storage.learning import LabelledRow
 from langlane.workers.submission import Source
 from tests import stand_ins
-from tests.erasing.searching import SECRET, files_holding, tables_holding
+from tests.erasing.searching import SECRET, dump, files_holding, tables_holding
 from tests.samples import LABELS, numbered
 
 DAY_S = 86_400
@@ -152,6 +152,33 @@ def test_an_update_leaves_nothing_of_the_text_that_it_replaces(client, site):
     assert [(each.revision, each.translation) for each in client.results()] == [
         (2, "billing [redacted]")
     ]
+
+
+def test_an_update_can_redact_a_column_beside_the_text(client):
+    client.enqueue([{"id": "s", "text": "bug", "note": "Quaxx"}])
+    client.work(drain=True)
+
+    client.enqueue([{"id": "s", "text": "bug", "note": "[redacted]"}], update=True)
+
+    assert (tables_holding(client, "Quaxx"), files_holding(client, "Quaxx")) == (set(), [])
+    assert [(each.revision, each.input["note"]) for each in client.results()] == [(1, "[redacted]")]
+
+
+def test_erase_leaves_no_digest_in_what_discover_stored(client, site):
+    rows = [{"text": f"bug login {n}", "language": "te", "label": "login"} for n in range(30)]
+    rows += [{"text": f"bug bug {n}", "language": "te", "label": "bug"} for n in range(30)]
+    ids = client.enqueue(rows).ids
+    file = site.write_rows("rows.jsonl", rows)
+    english = site.write_rows("en.jsonl", [row | {"translation": row["label"]} for row in rows])
+    options = ("--translations", english, "--task", client.settings.task)
+    site.run("discover", file, *options, stand_ins=True)
+    digests = [text_digest(row["text"]) for row in rows]
+    assert any(digest in dump(client)["discovery_pairs"] for digest in digests)
+
+    client.erase(ids)
+
+    left = str(dump(client))
+    assert not any(digest in left for digest in digests)
 
 
 def test_an_update_keeps_other_messages_and_training_rows(client):

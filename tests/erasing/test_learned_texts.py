@@ -1,5 +1,7 @@
+import pytest
 from sqlalchemy import select
 
+from langlane.errors import LanglaneError
 from langlane.replay.learning import learn
 from langlane.replay.sources import DatasetRequest
 from langlane.storage.evidence_tables import learned_models
@@ -45,3 +47,35 @@ def test_erase_says_how_to_be_rid_of_a_model_that_learned_the_text(client, site,
 
     assert (client.erase_old_models(), stored_models(client)) == (1, {second})
     assert [result.lane for result in client.results()] == ["learned"]
+
+
+def test_no_switch_leads_to_a_model_that_was_erased(client, site):
+    lifecycle, zero_shot = client.lifecycle(), client.active_policy()
+    learn_from(client, site, "Quaxx")
+    learned = lifecycle.activate(lifecycle.freeze())
+    client.init(policy=client.revise_policy(lanes={"te": "direct"}))
+
+    assert client.erase_old_models() == 1
+
+    with pytest.raises(LanglaneError, match="not in this database"):
+        lifecycle.activate(learned, check=False, force=True)
+    with pytest.raises(LanglaneError, match="now leads to"):
+        lifecycle.rollback(to=learned.id)
+    assert lifecycle.rollback() == zero_shot
+
+
+def test_a_task_erases_no_model_that_it_only_classified_with(client, site):
+    model = learn_from(client, site, "Quaxx")
+    other = client.for_task("other")
+    other.classify(["bug"], policy=client.lifecycle().freeze())
+
+    assert (other.erase_old_models(), stored_models(client)) == (0, {model})
+
+
+def test_an_update_says_that_a_model_learned_the_replaced_text(client, site, caplog):
+    learn_from(client, site, "Quaxx")
+    client.enqueue([{"id": "r0", "text": "billing bug Quaxx 0"}])
+
+    client.enqueue([{"id": "r0", "text": "[redacted]"}], update=True)
+
+    assert "trained on 1 of the removed texts" in caplog.text

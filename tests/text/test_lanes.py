@@ -81,7 +81,9 @@ def test_the_english_and_learned_lanes_find_a_late_request(client):
     ]
     teacher = Teacher(client.deployment, policy, rows, LearningOptions())
     assert len(teacher.predict(teacher.fit(range(1, len(rows))), [0, len(rows) - 1])) == 2
-    trained = teacher.publish(client.settings.task, ["en"]).rerouted("learned", {"en": Lane.LEARNED})
+    trained = teacher.publish(client.settings.task, ["en"]).rerouted(
+        "learned", {"en": Lane.LEARNED}
+    )
     client.init(policy=trained)
     [learned] = client.classify([message])
 

@@ -112,9 +112,9 @@ def activate(
 
 
 @router.post("/policies/rollback")
-def rollback(visitor: Admin, state: ShownState) -> Response:
+def rollback(visitor: Admin, policy: ShownPolicy, state: ShownState) -> Response:
     with _unless_stale():
-        visitor.client.lifecycle(visitor.key.name).rollback(expect=state)
+        visitor.client.lifecycle(visitor.key.name).rollback(expect=state, to=policy)
     return visitor.go_to("/policies")
 
 

@@ -4,7 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import ColumnElement, Connection, Text, delete, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Text, cast, delete, func, select, tuple_, update
 
 from langlane.messages import DIGEST_LENGTH, text_digest
 from langlane.next_steps import command
@@ -72,7 +72,7 @@ def erase_messages(
         detach(connection, task, message_ids, keep_imported=keep_imported)
         digests = delete_messages(connection, message_ids)
         # The id of a labelled row that came with none starts with its text's digest.
-        start = func.substr(discovery_pairs.c.example_id, 1, DIGEST_LENGTH, type_=Text)
+        start = cast(func.substr(discovery_pairs.c.example_id, 1, DIGEST_LENGTH), Text)
         connection.execute(
             update(discovery_pairs).where(among(connection, start, digests)).values(example_id="")
         )

@@ -158,7 +158,9 @@ def test_exact_alone_keeps_the_active_policys_lanes(embedded):
 def test_a_translation_is_made_once(embedded, monkeypatch):
     with embedded.client() as client:
         policy = client.build_policy(LABELS, "R3", translators=["google/flan-t5-base"])
-        [first] = client.classify([GERMAN], policy=policy)
+        # A file, since nothing is kept of a list.
+        file = embedded.folder / embedded.write_rows("first.jsonl", [{"text": GERMAN}])
+        [first] = client.classify(file, policy=policy)
         monkeypatch.setattr(client.deployment.models, "translator", None)
 
         [second] = client.classify([GERMAN], policy=policy)

@@ -137,8 +137,9 @@ def test_a_confirmation_counts_once_in_its_own_task_and_state(news, url, step):
     news.lifecycle().propose(policy)
     if step != "freeze":
         news.lifecycle().freeze()
+    shown = news.lifecycle().rollback_target() if step == "rollback" else policy
     with http(url, None) as browser:
-        form = {"csrf": sign_in(browser), "policy": policy.id}
+        form = {"csrf": sign_in(browser), "policy": shown.id}
 
         def post(task, **fields):
             return browser.post(f"/policies/{step}?task={task}", data=form | fields).status_code

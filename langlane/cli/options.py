@@ -41,14 +41,20 @@ Translations = Annotated[
 TextColumns = Annotated[
     list[str] | None,
     typer.Option(
-        "--text-column", help="The text's column, if it has no usual name. Repeat to join some."
+        "--text-column",
+        help="The text's column, or a path such as source.body. Repeat to join some.",
     ),
 ]
-IdColumn = Annotated[str | None, typer.Option("--id-column", help="The id's column.")]
-LanguageColumn = Annotated[
-    str | None, typer.Option("--language-column", help="The language's column.")
+IdColumn = Annotated[
+    str | None, typer.Option("--id-column", help="The id's column or path, or none.")
 ]
-LabelColumn = Annotated[str | None, typer.Option("--label-column", help="The true label's column.")]
+LanguageColumn = Annotated[
+    str | None,
+    typer.Option("--language-column", help="The language's column or path, or none to detect it."),
+]
+LabelColumn = Annotated[
+    str | None, typer.Option("--label-column", help="The true label's column or path.")
+]
 Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="Write to a .csv, .tsv, .xlsx, .jsonl or .json file."),

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from langlane.cli import options
-from langlane.cli.display import print_json, progress, report_rejections
+from langlane.cli.display import note, print_json, progress, report_rejections
 
 if TYPE_CHECKING:
+    from langlane.replay.study import Study
     from langlane.reports.figures import DiscoveryReport, ReplayReport
 
 Source = Annotated[
@@ -68,7 +69,8 @@ def replay(
     )
     wanted = SweepOptions(policy or (), repeats, reuses or REUSES, _moves(regroup))
     with options.open_client(task) as client:
-        _show(sweep(Study(client, request, progress), wanted), as_json, html)
+        study = Study(client, request, progress)
+        _show(study, sweep(study, wanted), as_json, html)
 
 
 def discover(
@@ -117,7 +119,8 @@ def discover(
         parse_challengers(options.listed(lanes)), seed, alpha, orderings
     )
     with options.open_client(task) as client:
-        _show(discovery.discover(Study(client, request, progress), wanted), as_json, html)
+        study = Study(client, request, progress)
+        _show(study, discovery.discover(study, wanted), as_json, html)
 
 
 def power(
@@ -158,11 +161,15 @@ def _check_page(html: Path | None) -> None:
         raise InputError(f"Cannot write {html}: it is a folder, or its folder does not exist.")
 
 
-def _show(report: "ReplayReport | DiscoveryReport", as_json: bool, html: Path | None) -> None:
+def _show(
+    study: "Study", report: "ReplayReport | DiscoveryReport", as_json: bool, html: Path | None
+) -> None:
     from langlane.reports.figures import ReplayReport
     from langlane.reports.page import render_page
     from langlane.reports.text import print_discovery, print_replay
 
+    if study.dataset.column_note:
+        note(study.dataset.column_note)
     if html is not None:
         html.write_text(render_page(report), encoding="utf-8")
     if as_json:

@@ -37,6 +37,7 @@ def classify(
     try:
         with runner.serving([scope]) as pool:
             runner.check_models(pool, policy)
+            source.announce(deployment.settings.cache)
             deployment.policies.save(scope.task, policy)
             if is_file:
                 requeue(database, scope)

@@ -164,7 +164,8 @@ class Client:
         """
         source, deployment = Source(messages), self.deployment
         deployment.policies.active(self.settings.task)
-        return submit(
+        source.announce(self.settings.cache)
+        receipt = submit(
             deployment,
             deployment.broker,
             self._live,
@@ -172,6 +173,8 @@ class Client:
             keep_ids=source.file is None,
             updates=update,
         )
+        receipt.columns = source.file.columns if source.file else None
+        return receipt
 
     def results(self, ids: Iterable[str] | None = None) -> Iterator[Result]:
         """The results of enqueued messages, or of those among `ids`. Pending ones are left out."""

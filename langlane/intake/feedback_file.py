@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from langlane.errors import InputError
-from langlane.intake import usual_columns as usual
+from langlane.intake import usual_names as usual
+from langlane.intake.column_contents import sample_contents
+from langlane.intake.id_columns import find_id
 from langlane.intake.records import Column, Record, cell_text
 from langlane.intake.tables import Table
+from langlane.intake.usual_columns import find_levels, label_column
 from langlane.messages import Rejection
 from langlane.policies.labels import NO_LABELS, join_labels
 
@@ -52,9 +55,8 @@ def _read_file(
         [label_name] if label_name else usual.LABELS,
     ]
     table = Table(path, wanted)
-    ids = Column(()) if id_name else table.column(*_IDS)
-    ids = ids or table.require_column(id_name or "id", "--id-column")
-    labels = usual.label_column(table, label_name)
+    ids = table.require_column(id_name, "--id-column") if id_name else _usual_ids(table)
+    labels = label_column(table, label_name)
     table.require_rows()
     rows = blank = 0
     for record in table:
@@ -72,6 +74,15 @@ def _read_file(
         logger.warning(
             "%s: skipped %d of %d rows with a blank label. %s", table.name, blank, rows, hint
         )
+
+
+def _usual_ids(table: Table) -> Column:
+    """The column that `enqueue` would take from the same export."""
+    if column := table.column(*_IDS):
+        return column
+    # A multi-label task may have a row for each label, so here an id may repeat.
+    found = find_id(find_levels(sample_contents(table))[:1], may_repeat=True)
+    return found.column if found else table.require_column("id", "--id-column")
 
 
 def _read(record: Record, id_column: Column, label_column: Column) -> GivenLabel | Rejection:

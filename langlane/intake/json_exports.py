@@ -1,15 +1,15 @@
-"""What help desks put around a ticket in JSON."""
+"""What help desks and chat services put around a message in JSON."""
 
+import re
 from typing import Any
 
-# Keys whose array holds the rows. A row may have the lesser ones as columns of its own.
-LISTS = ("tickets", "issues")
-LESSER_LISTS = (
-    *("results", "messages", "articles", "comments", "records"),
-    *("rows", "items", "data", "feedback", "translations"),
-)
-
 _ENVELOPES = ("ticket", "helpdesk_ticket")
+# Objects whose members become a row's own columns.
+UNWRAPPED = (*_ENVELOPES, "fields")
+
+_SERVICE_TYPE = re.compile(
+    "service|system|announce|like|follow|delete|undo|call|.*(join|leave|pinned).*", re.IGNORECASE
+)
 _INLINE_NODES = ("text", "mention", "emoji", "inlineCard", "status", "date")
 
 
@@ -24,10 +24,42 @@ def unwrap(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def plain_text(cell: object) -> object:
+def is_service_record(cells: dict[str, Any], *, has_text: bool) -> bool:
+    """A join, a pin or a boost, which nobody wrote. A picture with no caption is none."""
+    subtype = cells.get("subtype")
+    if has_text:
+        # Slack words these itself.
+        return isinstance(subtype, str) and subtype.endswith(("_join", "_leave"))
+    kind = cells.get("type")
+    return bool(cells.get("reblog") or (isinstance(kind, str) and _SERVICE_TYPE.fullmatch(kind)))
+
+
+def is_rich_text(cell: object) -> bool:
     """Jira Cloud gives a description as a tree, in the Atlassian Document Format."""
-    is_tree = isinstance(cell, dict) and cell.get("type") == "doc"
-    return _node_text(cell).strip() if is_tree else cell
+    return isinstance(cell, dict) and cell.get("type") == "doc"
+
+
+def plain_text(cell: object) -> object:
+    """The text of a tree, or of a list of pieces. Any other cell is given back."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, list):
+        return _pieces_text(cell)
+    return _node_text(cell).strip() if is_rich_text(cell) else cell
+
+
+def _pieces_text(pieces: list[object]) -> object:
+    """Telegram cuts a text wherever its style changes. Bare strings alone are paragraphs."""
+    texts = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            texts.append(piece)
+        elif isinstance(piece, dict) and isinstance(text := piece.get("text"), str):
+            # A link that hides behind its words may be the spam.
+            texts.append(f"{text} ({piece['href']})" if piece.get("href") else text)
+        else:
+            return pieces
+    return "\n".join(texts).strip() if texts == pieces else "".join(texts)
 
 
 def _node_text(node: object) -> str:

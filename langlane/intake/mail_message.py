@@ -5,6 +5,7 @@ import email.policy
 from email.message import Message
 
 from langlane.intake.encoding import find_encoding
+from langlane.intake.mail_stubs import is_stub
 from langlane.intake.records import Record
 from langlane.messages import Rejection
 
@@ -56,18 +57,26 @@ def read_mail(number: int, content: bytes) -> Record | Rejection:
 
 
 def _text_parts(part: Message) -> list[Message]:
-    """What a mail program would show. Of alternatives, plain text comes before HTML."""
+    """What a mail program would show."""
     if part.get_content_disposition() == "attachment":
         return []
     if part.get_content_maintype() == "multipart" and part.is_multipart():
         inner = [found for child in _children(part) if (found := _text_parts(child))]
         if part.get_content_subtype() == "alternative":
-            return min(
-                inner, key=lambda found: found[0].get_content_subtype() != "plain", default=[]
-            )
+            return _best_alternative(inner)
         return [each for found in inner for each in found]
     is_text = part.get_content_type() in ("text/plain", "text/html") and not part.get_filename()
     return [part] if is_text and _payload(part).strip() else []
+
+
+def _best_alternative(alternatives: list[list[Message]]) -> list[Message]:
+    """Plain text comes before HTML, unless it only stands in for it."""
+    plain = next((each for each in alternatives if each[0].get_content_subtype() == "plain"), [])
+    html = next((each for each in alternatives if each[0].get_content_subtype() != "plain"), [])
+    if plain and html:
+        plain_text, html_text = ("\n".join(map(_part_text, each)) for each in (plain, html))
+        return html if is_stub(plain_text, html_text) else plain
+    return plain or html
 
 
 def _forwarded_parts(mail: Message) -> list[Message]:

@@ -1,6 +1,7 @@
 """Messages from a file or from Python values. A bad row is rejected and the others go on."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,59 +11,60 @@ from typing import Any
 from pydantic import ValidationError
 
 from langlane.errors import InputError, describe_invalid
-from langlane.intake import usual_columns as usual
-from langlane.intake.json_exports import plain_text
+from langlane.intake.column_choice import ChosenColumns, ColumnChoice, Columns
+from langlane.intake.json_exports import is_rich_text, is_service_record, plain_text
 from langlane.intake.json_records import TOO_DEEP, as_record
-from langlane.intake.records import TEXT_COLUMN, Column, Record, Wanted, cell_text, column_key
+from langlane.intake.records import TEXT_COLUMN, Column, Record, cell_text, column_key
 from langlane.intake.tables import Table, digest_rows
 from langlane.messages import MAX_ID_CHARACTERS, Message, Rejection, Row
 
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns that the user named. The rest are found by their usual names."""
-
-    text: tuple[str, ...] = ()
-    id: str | None = None
-    language: str | None = None
-    label: str | None = None
-
+__all__ = ["ChosenColumns", "Columns", "MessageFile", "parse_item", "parse_messages"]
 
 _USUAL_COLUMNS = Columns()
+
+logger = logging.getLogger(__name__)
 
 
 class MessageFile:
     """Streams a file's messages, as often as it is iterated. `-` is standard input."""
 
     def __init__(self, path: str | Path, columns: Columns = _USUAL_COLUMNS) -> None:
-        texts: Wanted = [[name] for name in columns.text]
-        wanted = [
-            *(texts or (usual.TEXTS, usual.SUBJECTS)),
-            [columns.id] if columns.id else usual.IDS,
-            [columns.language] if columns.language else usual.LANGUAGES,
-            [columns.label or "label", *(usual.LABELS if columns.label == "label" else ())],
-        ]
-        table = self._table = Table(path, wanted)
-
-        def named(field: str, name: str | None) -> Column:
-            return table.require_column(name, f"--{field}-column") if name else Column(())
-
-        self._fields = _Fields(
-            text=tuple(named("text", name) for name in columns.text if name)
-            or usual.text_columns(table),
-            id=named("id", columns.id) or table.column(*usual.IDS),
-            language=named("language", columns.language) or usual.language_column(table),
-            # An export's own `Category` is a true label only to a command that asks for labels.
-            label=usual.label_column(table, columns.label)
-            if columns.label
-            else table.column("label"),
-        )
-        self.header = table.header
+        table = self._table = Table(path, columns.wanted())
+        choice = ColumnChoice(table, columns)
         table.require_rows()
+        self._fields = _Fields(choice.text, choice.id, choice.language, choice.label)
+        self.name, self.header, self.columns = table.name, table.header, choice.chosen
+        self.may_have_contacts_language = choice.may_have_contacts_language
+        self._has_counted_skipped = False
 
     def __iter__(self) -> Iterator[Row | Rejection]:
-        for record in self._table:
-            yield self._fields.read(record) if isinstance(record, Record) else record
+        return (row for _, row in self.with_positions())
+
+    def with_positions(self) -> Iterator[tuple[int, Row | Rejection]]:
+        """A position counts every record, so skipping some changes no generated id."""
+        skipped = 0
+        may_have_service_records = self._table.holds_json
+        for position, record in enumerate(self._table, 1):
+            if isinstance(record, Rejection):
+                yield position, record
+                continue
+            values = self._fields.values(record)
+            if may_have_service_records and is_service_record(
+                record.cells, has_text=values["text"] != ""
+            ):
+                skipped += 1
+            else:
+                yield position, _as_row(record, values)
+        if skipped and not self._has_counted_skipped:
+            self._has_counted_skipped = True
+            logger.warning(
+                "%s: skipped service records, such as joins and boosts: %s.",
+                self.name,
+                f"{skipped:,}",
+            )
+
+    def describe_columns(self) -> str:
+        return f"{self.name}: {self.columns}."
 
     def fingerprint(self) -> str:
         """Equal for files that hold the same rows, however they were saved."""
@@ -97,7 +99,9 @@ def parse_item(number: int, item: object) -> Row | Rejection:
         except (TypeError, ValueError):
             return Rejection(number, "cannot be written as JSON")
     record = as_record(number, item)
-    return _usual_fields(tuple(record.cells)).read(record) if isinstance(record, Record) else record
+    if isinstance(record, Rejection):
+        return record
+    return _as_row(record, _usual_fields(tuple(record.cells)).values(record))
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +112,8 @@ class _Fields:
     id: Column
     language: Column
     label: Column
+    # Only an export gives a text in pieces. From a caller, a list is a mistake.
+    joins_pieces: bool = True
 
     def values(self, record: Record) -> dict[str, Any]:
         id_ = self.id.value(record)
@@ -121,24 +127,31 @@ class _Fields:
     def _text(self, record: Record) -> object:
         first = self.text[0]
         if len(self.text) == 1 and not first.is_repeated:
-            return "" if (text := first.value(record)) is None else plain_text(text)
+            if (text := first.value(record)) is None:
+                return ""
+            return plain_text(text) if self.joins_pieces or is_rich_text(text) else text
         cells = (cell for column in self.text for cell in column.values(record))
         parts = [part for part in map(plain_text, cells) if part != ""]
         texts = [cell_text(part) for part in parts]
         # What is not text is passed on as it is, for Message to refuse.
         return "\n".join(texts) if all(texts) else parts
 
-    def read(self, record: Record) -> Row | Rejection:
-        values = self.values(record)
-        try:
-            return Row(record.number, Message(**values, input=record.cells))
-        except ValidationError as error:
-            cause = describe_invalid(error)
-            message_id = cell_text(values["id"]).strip()[:MAX_ID_CHARACTERS] or None
-            return Rejection(record.number, cause, message_id, record.cells)
+
+def _as_row(record: Record, values: dict[str, Any]) -> Row | Rejection:
+    try:
+        return Row(record.number, Message(**values, input=record.cells))
+    except ValidationError as error:
+        cause = describe_invalid(error)
+        message_id = cell_text(values["id"]).strip()[:MAX_ID_CHARACTERS] or None
+        return Rejection(record.number, cause, message_id, record.cells)
 
 
 @lru_cache(maxsize=64)
 def _usual_fields(header: tuple[str, ...]) -> _Fields:
-    text, *others = (Column.find(name, header) for name in (TEXT_COLUMN, "id", "language", "label"))
-    return _Fields((text,), *others)
+    return _Fields(
+        text=(Column.find(TEXT_COLUMN, header),),
+        id=Column.find("id", header),
+        language=Column.find("language", header),
+        label=Column.find("label", header),
+        joins_pieces=False,
+    )

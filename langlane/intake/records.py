@@ -13,6 +13,7 @@ TEXT_COLUMN = "text"
 CODE_FENCE = re.compile(r"```\w*")
 # A longer cell is taken for message text, not for a column's name.
 MAX_NAME_CHARACTERS = 40
+_MAX_SHOWN_NAMES = 40
 
 # For each column that a caller will look for, the names that it may have, the usual one first.
 Wanted = Sequence[Sequence[str]]
@@ -82,6 +83,16 @@ class Column:
 def column_key(name: str) -> str:
     """Equal for `Ticket ID`, `ticket_id` and `TicketId`."""
     return _SPACING.sub("", name).casefold()
+
+
+def shown_names(names: Iterable[str], separator: str = ", ") -> str:
+    distinct = list(dict.fromkeys(names))
+    # A long name is message text, from a file with no header.
+    shown = [
+        repr(name) if len(name) <= MAX_NAME_CHARACTERS else "(a long text)"
+        for name in distinct[:_MAX_SHOWN_NAMES]
+    ]
+    return separator.join(shown + ["..."] * (len(distinct) > len(shown)))
 
 
 def cell_text(cell: object) -> str:

@@ -9,24 +9,27 @@ from pathlib import Path
 
 from langlane.errors import InputError
 from langlane.intake.delimited import GridRecords, delimited_rows
-from langlane.intake.json_records import JsonRecords, looks_like_json
+from langlane.intake.json_exports import UNWRAPPED
+from langlane.intake.json_pages import TICKET_LISTS
+from langlane.intake.json_records import LINES_SUFFIXES, JsonRecords, looks_like_json
 from langlane.intake.layout import find_layout
 from langlane.intake.mail_files import MailRecords, looks_like_mail
+from langlane.intake.nested_columns import NestedColumn, find_steps, without_prefix
 from langlane.intake.records import (
-    MAX_NAME_CHARACTERS,
     TEXT_COLUMN,
     Column,
     Record,
     Records,
     Wanted,
+    column_key,
+    shown_names,
 )
 from langlane.intake.source import MAX_ROW_CHARACTERS, ROW_TOO_LONG, Source
 from langlane.intake.xlsx import Sheet, looks_like_workbook
 from langlane.messages import Rejection
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", *LINES_SUFFIXES)
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
-_MAX_LISTED_COLUMNS = 40
 
 
 class Table:
@@ -44,6 +47,10 @@ class Table:
             source = path if isinstance(path, Source) else Source(path)
             self.name, self._records = source.name, _open_records(source, wanted)
         self.header = self._records.header
+        self.holds_json = isinstance(self._records, JsonRecords)
+        self.holds_mail = isinstance(self._records, MailRecords)
+        self._list_name = self._records.list_name if isinstance(self._records, JsonRecords) else ""
+        self.holds_tickets = column_key(self._list_name) in (*TICKET_LISTS, "conversations")
         if not self.header:
             first = next(iter(self), None)
             cause = f"has no row that can be read ({first})" if first else "is empty"
@@ -61,22 +68,30 @@ class Table:
             raise InputError(f"{self.name} is empty: it has a header, but no rows.")
 
     def require_column(self, name: str, option: str | None = None) -> Column:
-        if column := self.column(name):
+        """A column, or else a path such as `source.body`."""
+        if column := self.column(name) or self._path_column(name):
             return column
+        raise InputError(self.missing_column(name, option))
+
+    def missing_column(self, name: str, option: str | None) -> str:
         fix = f"Name the right one with {option}" if option else "Rename the right one"
-        raise InputError(
-            f"{self.name} has no column {name!r}. Its columns are {self.listed_columns()}. "
+        return (
+            f"{self.name} has no column {name!r}. Its columns are {shown_names(self.header)}. "
             f"{fix}, or add a header row if it has none."
         )
 
-    def listed_columns(self) -> str:
-        distinct = list(dict.fromkeys(self.header))
-        # A long name is message text, from a file with no header.
-        names = [
-            repr(found) if len(found) <= MAX_NAME_CHARACTERS else "(a long text)"
-            for found in distinct[:_MAX_LISTED_COLUMNS]
-        ]
-        return ", ".join(names + ["..."] * (len(distinct) > len(names)))
+    def _path_column(self, path: str) -> Column | None:
+        if not self.holds_json or "." not in path:
+            return None
+        # A path may start further out than the rows do.
+        in_row = without_prefix(path, self._list_name) if self._list_name else path
+        paths = dict.fromkeys([path, in_row, *(without_prefix(in_row, key) for key in UNWRAPPED)])
+        for each in paths:
+            if column := self.column(each):
+                return column
+        rows = (record.cells for record in self if isinstance(record, Record))
+        found = filter(None, (find_steps(cells, each) for cells in rows for each in paths))
+        return next(map(NestedColumn.at, found), None)
 
 
 def digest_rows(rows: Iterable[object]) -> str:

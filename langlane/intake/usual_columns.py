@@ -1,83 +1,130 @@
-"""The names that help desks and data sets give to a message's parts."""
+"""Finds a message's parts by their usual names, in a row or in the objects inside it."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 from langlane.errors import InputError
-from langlane.intake.records import TEXT_COLUMN, Column
+from langlane.intake import usual_names as usual
+from langlane.intake.column_contents import Contents
+from langlane.intake.records import Column, column_key, shown_names
 from langlane.intake.tables import Table
+from langlane.intake.usual_names import name_key
 
-# Each group holds forms of one thing, best first. Two groups in one file are ambiguous.
-_BODIES = (
-    ("description_text", "description", "ticket description", "description_html"),
-    ("plain_body", "body_text", "body", "message body", "email body", "html_body", "body_html"),
-    ("message", "message text"),
-    ("content",),
-    ("ticket text",),
-    ("utt", "utterance"),
-    ("Beschreibung", "descripción", "descrição", "descrizione"),
-    ("Nachricht", "mensaje", "mensagem", "messaggio"),
-    ("texte", "texto", "testo", "tekst"),
-)
-# Beside a body, these are something else: Jira's `Comment` holds the replies.
-_LESSER_BODIES = (
-    ("comment", "comment text"),
-    ("review", "review text"),
-    ("sentence",),
-    ("question",),
-    ("query",),
-    ("tweet",),
-)
-_LABELS = (("category",), ("intent",), ("class",))
-
-TEXTS = (TEXT_COLUMN, *(name for group in (*_BODIES, *_LESSER_BODIES) for name in group))
-SUBJECTS = (
-    *("subject", "ticket subject", "summary", "title"),
-    *("Betreff", "Zusammenfassung", "Titel", "objet", "sujet", "asunto", "assunto", "oggetto"),
-)
-IDS = ("id", "message id", "ticket id", "issue key", "issue id", "ticket number", "#")
-LANGUAGES = ("language", "lang", "language code")
-_OWN_LABELS = ("label", "true label", "labels")
-LABELS = (*_OWN_LABELS, *(name for (name,) in _LABELS))
+# Keys of an object that only wraps a value, as in `{"body": {"content": ...}}`. Best first.
+_WRAPPED = ("text", "plain", "content", "body", "value", "displayvalue", "raw", "rendered", "html")
+_WRAPPERS = {name_key(name) for name in (*usual.TEXTS, *usual.SUBJECTS, "number", "sys_id")}
 
 
-def text_columns(table: Table) -> tuple[Column, ...]:
-    """A body has its subject put before it. Beside `text`, only `subject` is taken for one."""
-    if text := table.column(TEXT_COLUMN):
-        return (*filter(None, [table.column("subject")]), text)
-    subject = table.column(*SUBJECTS)
-    for groups in (_BODIES, _LESSER_BODIES):
-        if body := _only_one(table, groups, "text", "--text-column, or repeat it to join some"):
-            return (subject, body) if subject else (body,)
-    if subject:
-        raise InputError(
-            f"{table.name} has no message body, only the subject {subject.names[0]!r}. Its "
-            f"columns are {table.listed_columns()}. Export it again with the description "
-            "(Zendesk: as JSON; Zammad: the ticket articles), or name the body with "
-            f"--text-column. To label subjects alone, pass --text-column {subject.names[0]!r}."
-        )
-    return (table.require_column(TEXT_COLUMN, "--text-column"),)
+@dataclass(frozen=True)
+class Level:
+    """The columns that stand side by side, each under the name that says what it holds."""
+
+    parents: tuple[str, ...]
+    named: list[tuple[str, Contents]]
+
+    @property
+    def columns(self) -> list[Contents]:
+        return [contents for _, contents in self.named]
+
+    def find(self, names: Iterable[str]) -> Contents | None:
+        """The best name that is there. Accents and stops count only where no name has its own."""
+        names = list(names)
+        for key in (column_key, name_key):
+            by_key = {key(name): contents for name, contents in reversed(self.named)}
+            for name in names:
+                if found := by_key.get(key(name)):
+                    return next((each for as_, each in self.named if as_ == name), found)
+        return None
+
+    def matching(self, pattern: re.Pattern[str]) -> list[Contents]:
+        return [contents for name, contents in self.named if pattern.fullmatch(name_key(name))]
+
+    def without(self, taken: Collection[str]) -> "Level":
+        return Level(self.parents, [pair for pair in self.named if pair[1].name not in taken])
 
 
-def language_column(table: Table) -> Column:
+def find_levels(columns: Sequence[Contents]) -> list[Level]:
+    """The row's own columns first. Objects that describe its author, say, are left out."""
+    by_parents: dict[tuple[str, ...], list[tuple[str, Contents]]] = {(): []}
+    wrapped: list[Contents] = []
+    for contents in columns:
+        *parents, name = contents.parts
+        if contents.holds_objects:
+            continue
+        by_parents.setdefault(tuple(parents), []).append((name, contents))
+        if parents and name_key(parents[-1]) in _WRAPPERS and name_key(name) in _WRAPPED:
+            wrapped.append(contents)
+    for contents in sorted(wrapped, key=lambda each: _WRAPPED.index(name_key(each.parts[-1]))):
+        *parents, name, _ = contents.parts
+        # `message` may hold a whole message, whose id is beside its text.
+        if name_key(name) not in ("message", "comment", "review", "tweet"):
+            by_parents.setdefault(tuple(parents), []).append((name, contents))
+    levels = [Level(parents, named) for parents, named in by_parents.items()]
+    return sorted(filter(_is_about_the_message, levels), key=lambda level: len(level.parents))
+
+
+def _is_about_the_message(level: Level) -> bool:
+    # An object named `comment` alone is the message of a feed of comments.
+    keys = [key for key in map(name_key, level.parents) if key != "comment"]
+    return not any(
+        usual.OTHER_THING_WORD.search(key) or usual.REPLY_WORD.search(key) for key in keys
+    )
+
+
+def find_body(table: Table, levels: Sequence[Level]) -> tuple[Level, Contents] | None:
+    """The one that is least deep, and then has the best name."""
+    for depth in sorted({len(level.parents) for level in levels}):
+        for rank in usual.BODY_RANKS:
+            found = [
+                (level, body)
+                for level in levels
+                for group in rank
+                if len(level.parents) == depth and (body := level.find(group))
+            ]
+            if len(found) > 1:
+                names = [body.name for _, body in found]
+                raise _ambiguous(table, names, "text", "--text-column, or repeat it to join some")
+            if found:
+                return found[0]
+    return None
+
+
+def find_subject(level: Level, body: Contents | None) -> Contents | None:
+    """Beside `text`, only `subject` is taken for one."""
+    if body and is_named(body, ["text"]):
+        return level.find(["subject"])
+    if subject := level.find(usual.SUBJECTS):
+        return subject
+    if body and is_named(body, usual.DATA_SET_TEXTS):
+        return None
+    subject = level.find(usual.SUBJECTS_OR_TOPICS)
+    return None if subject is None or subject.holds_categories else subject
+
+
+def is_named(contents: Contents, names: Iterable[str]) -> bool:
+    return name_key(contents.parts[-1]) in map(name_key, names)
+
+
+def find_language(level: Level) -> Contents | None:
     # In MASSIVE, `locale` is the text's. In an export it is only the customer's setting.
-    return table.column(*LANGUAGES, *(["locale"] if table.column("utt") else []))
+    return level.find([*usual.LANGUAGES, *(["locale"] if level.find(["utt"]) else [])])
 
 
 def label_column(table: Table, name: str | None) -> Column:
     """For commands that need true labels. The name `label` stands for any usual one."""
     if name not in (None, "label"):
         return table.require_column(str(name), "--label-column")
-    return (
-        table.column(*_OWN_LABELS[:2])
-        or _only_one(table, (_OWN_LABELS[2:], *_LABELS), "label", "--label-column")
-        or table.require_column("label", "--label-column")
-    )
-
-
-def _only_one(table: Table, groups: tuple[tuple[str, ...], ...], what: str, fix: str) -> Column:
-    found = [column for group in groups if (column := table.column(*group))]
+    if own := table.column(*usual.OWN_LABELS):
+        return own
+    found = [column for group in usual.OTHER_LABELS if (column := table.column(*group))]
     if len(found) > 1:
-        raise InputError(
-            f"{table.name} could have its {what} in "
-            f"{' or '.join(repr(column.names[0]) for column in found)}. Its columns are "
-            f"{table.listed_columns()}. Name the right one with {fix}."
-        )
-    return found[0] if found else Column(())
+        raise _ambiguous(table, [column.names[0] for column in found], "label", "--label-column")
+    return found[0] if found else table.require_column("label", "--label-column")
+
+
+def _ambiguous(table: Table, names: Sequence[str], what: str, fix: str) -> InputError:
+    return InputError(
+        f"{table.name} could have its {what} in {shown_names(names, ' or ')}. Its columns are "
+        f"{shown_names(table.header)}. Name the right one with {fix}."
+    )

@@ -36,6 +36,8 @@ class Dataset:
     # The rows that `replay` takes: the test split, or all of a file that names no split.
     replay_splits: Sequence[Split] = (Split.TEST,)
     credit: str | None = None
+    # For a file, a sentence on which of its columns were taken.
+    column_note: str | None = None
     rejected: Sequence[Rejection] = ()
     # The papers' check of their tiers: the languages that move, and to which tier.
     regrouping: Mapping[str, str] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """`learn`: train the learned lane, run its trials on the same labels, and make a proposal."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,6 +41,8 @@ from langlane.workers.teaching import (
 MIN_ROWS = 10
 # With fewer scored rows a trial could hardly cross, and would only spend the error budget.
 MIN_SCORED_ROWS = 20
+
+logger = logging.getLogger(__name__)
 
 
 def learn(
@@ -107,7 +110,9 @@ def learn(
 
 def _keep_file(engine: Engine, serving: Serving, file: DatasetRequest) -> list[str]:
     policy = serving.policy
-    dataset = open_labelled_file(replace(file, known_labels=policy.labels, is_for_training=True))
+    request = replace(file, known_labels=policy.labels, is_for_training=True)
+    dataset = open_labelled_file(request, engine.deployment.settings.cache)
+    logger.info("%s", dataset.column_note)
     cases = engine.cases([example for split in Split for example in dataset.read(split)], policy)
     rows = (LabelledRow(e.id, language, e.text, e.label) for e, language, _ in cases)
     with engine.deployment.database.write() as connection:

@@ -1,17 +1,19 @@
 """Gives rows their ids, commits them and wakes the router."""
 
+import logging
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from langlane.intake.message_file import MessageFile, parse_messages
+from langlane.intake.message_file import ChosenColumns, MessageFile, parse_messages
 from langlane.messages import Message, Queue, Rejection, Row
 from langlane.storage.batches import CAPACITY, Priority
 from langlane.storage.messages import Admission, Call, Scope, admit
 from langlane.workers.channels import wake
 from langlane.workers.deployment import Deployment
+from langlane.workers.given_languages import warn_of_other_languages
 
 if TYPE_CHECKING:
     from langlane.queues.broker import Broker
@@ -20,6 +22,8 @@ MessageSource = Path | MessageFile | Iterable[str | Mapping[str, Any] | Message]
 
 # A call with more rows than this is a bulk import, which smaller calls overtake.
 INTERACTIVE_ROWS = 64
+
+logger = logging.getLogger(__name__)
 
 
 class KeyedRow(NamedTuple):
@@ -54,8 +58,15 @@ class Source:
             self._fingerprint = self.file.fingerprint() if self.file else uuid.uuid4().hex
         return self._fingerprint[:16]
 
+    def announce(self, cache_dir: Path) -> None:
+        """Say how a file is read. Called once it is known that the work can start."""
+        if self.file is not None:
+            logger.info("%s", self.file.describe_columns())
+            warn_of_other_languages(self.file, cache_dir)
+
     def keyed(self, prefix: str | None = None) -> Iterator[KeyedRow | Rejection]:
-        for position, row in enumerate(self._rows, start=1):
+        rows = self.file.with_positions() if self.file else enumerate(self._rows, start=1)
+        for position, row in rows:
             if isinstance(row, Rejection):
                 yield row
             else:
@@ -71,6 +82,8 @@ class Receipt:
     rejected: list[Rejection] = field(default_factory=list)
     # Of the accepted and the duplicates, in order. Left empty for a file, which may be huge.
     ids: list[str] = field(default_factory=list)
+    # For a file, which of its columns were taken.
+    columns: ChosenColumns | None = None
 
 
 def submit(

@@ -86,3 +86,21 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_malformed_mail_is_a_row_or_a_rejection(pieces):
     assert read_mail(1, b"From: " + b"".join(pieces)).number == 1
+
+
+@pytest.mark.parametrize(
+    ("plain", "html", "is_stub"),
+    [
+        ("Ujumbe huu unahitaji programu nyingine.", "<p>Kifurushi changu hakijafika</p>", True),
+        ("请使用其他邮件程序查看此邮件。", "<p>我的包裹还没有到</p>", True),
+        ("https://mail.example/view/123", "<p>Refund</p>", True),
+        ("View it online", "<p>View it online</p><p>My parcel has still not arrived</p>", True),
+        ("My *parcel* is\nlate <https://a.example>", "<p>My <b>parcel</b> is late</p>", False),
+        ("Mein Päckchen fehlt", "<style>p {color: red}</style><p>Mein P&auml;ckchen fehlt", False),
+        ("My parcel is late", '<p><img src="cid:1"></p>', False),
+    ],
+)
+def test_a_plain_part_that_only_points_at_the_html_gives_way_to_it(plain, html, is_stub):
+    message = mail(plain)
+    message.add_alternative(html, subtype="html")
+    assert read_mail(1, bytes(message)).cells["body"] == (html if is_stub else plain)

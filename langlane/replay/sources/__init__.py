@@ -24,4 +24,4 @@ def open_dataset(request: DatasetRequest, cache_dir: Path) -> Dataset:
             f"--data goes with {' or '.join(_BENCHMARKS)}, not with {request.source!r}. "
             "Name one of those, or leave --data out."
         )
-    return open_labelled_file(request)
+    return open_labelled_file(request, cache_dir)

@@ -11,11 +11,13 @@ from typing import NamedTuple
 from langlane.errors import InputError
 from langlane.intake.labels_file import parse_labels, read_labels
 from langlane.intake.message_file import MessageFile
+from langlane.intake.nested_columns import NestedColumn, find_steps
 from langlane.intake.records import MAX_NAME_CHARACTERS, Column, Record, cell_text
 from langlane.messages import Rejection, Row, normalised, text_digest
 from langlane.policies.labels import NO_LABELS, Label, LabelNames
 from langlane.replay.dataset import Dataset, Example, Split
 from langlane.replay.sources.request import DatasetRequest, requested_language
+from langlane.workers.given_languages import warn_of_other_languages
 
 _SPLIT_COLUMNS = ("split", "partition")
 _SPLITS = {
@@ -38,10 +40,11 @@ class _UnusableRowError(Exception):
     pass
 
 
-def open_labelled_file(request: DatasetRequest) -> Dataset:
+def open_labelled_file(request: DatasetRequest, cache_dir: Path | None = None) -> Dataset:
     languages = {requested_language(spelling) for spelling in request.languages}
     columns = replace(request.columns, label=request.columns.label or "label")
     file = MessageFile(request.source, columns)
+    warn_of_other_languages(file, cache_dir)
     items = list(file)
     rows = [item for item in items if isinstance(item, Row)]
     rejected = [item for item in items if isinstance(item, Rejection)]
@@ -69,6 +72,7 @@ def open_labelled_file(request: DatasetRequest) -> Dataset:
         is_benchmark=False,
         replay_splits=(Split.TEST,) if split_column else tuple(Split),
         rejected=tuple(rejected),
+        column_note=file.describe_columns(),
     )
 
 
@@ -151,6 +155,9 @@ def _split_column(request: DatasetRequest, header: Sequence[str], rows: Sequence
     if request.split_column is not None:
         if column := Column.find(request.split_column, header):
             return column
+        for row in rows:
+            if steps := find_steps(row.message.input, request.split_column):
+                return NestedColumn.at(steps)
         raise InputError(f"{request.source} has no column {request.split_column!r} to split by.")
     for name in _SPLIT_COLUMNS:
         column = Column.find(name, header)

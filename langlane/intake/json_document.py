@@ -1,0 +1,75 @@
+"""Walks through JSON of any size, with only a part of it in memory."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from langlane.intake.source import MAX_ROW_CHARACTERS, Source
+
+DECODER = json.JSONDecoder(strict=False)
+
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_CHUNK_CHARACTERS = 1 << 18
+
+
+class TooLongError(ValueError):
+    pass
+
+
+class Document:
+    """A place in a run of JSON values. Bad syntax raises ValueError or RecursionError."""
+
+    def __init__(self, source: Source) -> None:
+        self._blocks = source.blocks(_CHUNK_CHARACTERS)
+        self._text = ""
+        self._at = 0
+
+    def peek(self) -> str:
+        """The next value's first character. Empty at the end."""
+        while True:
+            if gap := _BETWEEN_VALUES.match(self._text, self._at):
+                self._at = gap.end()
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def take_items(self) -> Iterator[object]:
+        """Those of the array that starts here."""
+        self._at += 1
+        while self.peek() != "]":
+            yield self.take_value()
+        self._at += 1
+
+    def take_keys(self) -> Iterator[str]:
+        """Those of the object that starts here. The caller takes the value after each."""
+        self._at += 1
+        while self.peek() != "}":
+            key = self.take_value()
+            if not isinstance(key, str) or self.peek() != ":":
+                raise json.JSONDecodeError("Expecting ':'", "", 0)
+            self._at += 1
+            self.peek()
+            yield key
+        self._at += 1
+
+    def take_value(self) -> object:
+        while True:
+            try:
+                value, end = DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError:
+                if len(self._text) - self._at > MAX_ROW_CHARACTERS:
+                    raise TooLongError from None
+                if not self._read_more():
+                    raise
+            else:
+                # A number near the very end may go on in the next chunk, as `1.` or `1e+` does.
+                if end + 2 < len(self._text) or not self._read_more():
+                    self._at = end
+                    return value
+
+    def _read_more(self) -> bool:
+        rest = self._text[self._at :]
+        chunk = "".join(islice(self._blocks, 1 + len(rest) // _CHUNK_CHARACTERS))
+        if chunk:
+            self._text, self._at = rest + chunk, 0
+        return bool(chunk)

@@ -15,8 +15,10 @@ from langlane.languages import parse_language
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_ID_CHARACTERS = 255
 DIGEST_LENGTH = 32
-# The one cause of a fallback that is the lane's own doing, and so counts as its answer.
 UNTRUSTED = "The translation was empty, repetitive or cut short."
+UNCHANGED = "The translator gave the text back unchanged."
+# The causes of a fallback that are the lane's own doing, so that it counts as the lane's answer.
+OWN_FALLBACKS = (UNTRUSTED, UNCHANGED)
 
 
 class Lane(StrEnum):

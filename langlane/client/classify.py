@@ -13,6 +13,7 @@ from langlane.storage.database import Database, chunks
 from langlane.storage.messages import Scope, requeue
 from langlane.storage.results import results_by_key
 from langlane.storage.runs import forget_list
+from langlane.text.preparation import RULES
 from langlane.workers.deployment import Deployment
 from langlane.workers.submission import KeyedRow, Source, submit
 
@@ -32,7 +33,9 @@ def classify(
     """Do the work now, and return a reader of one result for each row."""
     database, is_file = deployment.database, source.file is not None
     # The same file under the same policy is the same run, which resumes where it was stopped.
-    run = (FILE_RUN if is_file else LIST_RUN) + content_hash([policy.id, source.fingerprint()])
+    run = (FILE_RUN if is_file else LIST_RUN) + content_hash(
+        [policy.id, RULES, source.fingerprint()]
+    )
     scope = Scope(deployment.settings.task, run, policy.id)
     try:
         with runner.serving([scope]) as pool:

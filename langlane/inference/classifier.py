@@ -1,37 +1,62 @@
 """From a text to its label by the papers' rule, the highest cosine, and from scores to verdicts."""
 
+import copy
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from langlane.inference.choosing.chooser import Chooser
 from langlane.inference.encoders.loading import Encoder
+from langlane.inference.encoders.remembering import RememberingEncoder
 from langlane.messages import Verdict
 from langlane.policies.labels import Label, join_labels, split_labels
-from langlane.text.windows import Windows
+from langlane.policies.models import Preparation
+from langlane.policies.policy import Policy
+from langlane.text.parts import Part, Request, Rival
+from langlane.text.windows import Windows, request_windows
 
 TOP_LABELS = 3
+# What a rival's score loses for each unit of its gap.
+_HANDICAP = 0.2
+_CLOSE_GAP = 2.0
 
 
 class ZeroShotClassifier:
     def __init__(self, encoder: Encoder, labels: Sequence[Label]) -> None:
-        self._encoder = encoder
+        self.encoder = encoder
         self._labels = labels
         self._prototypes = encoder.encode_labels([label.text for label in labels])
+        self._chooser = Chooser(encoder, self._prototypes)
+
+    def remembering(self) -> Self:
+        """A copy for one batch. It encodes no text twice, and chosen lines are read again."""
+        other = copy.copy(self)
+        other.encoder = RememberingEncoder(self.encoder)
+        return other
+
+    def choose(
+        self,
+        messages: Sequence[Sequence[Part]],
+        preparation: Preparation,
+        *,
+        for_learned_lane: bool = False,
+    ) -> list[Request]:
+        return self._chooser.choose(messages, preparation, self.encoder, for_learned_lane)
+
+    def label(self, requests: Sequence[Request], policy: Policy) -> list[Verdict]:
+        return classify_windows(
+            [request_windows(request, policy.preparation) for request in requests],
+            self._labels,
+            lambda texts, _: self.classify(texts, policy.min_similarity),
+        )
 
     def classify(self, texts: Sequence[str], min_similarity: float | None = None) -> list[Verdict]:
-        distinct = list(dict.fromkeys(texts))
-        found = self.of_vectors(self._encoder.encode(distinct), min_similarity)
-        by_text = dict(zip(distinct, found, strict=True))
-        return [by_text[text] for text in texts]
-
-    def of_vectors(
-        self, vectors: NDArray[np.float32], min_similarity: float | None
-    ) -> list[Verdict]:
         # BLAS adds in an order that depends on the batch, and its idle threads spin. einsum does
         # neither.
-        cosines = np.einsum("td,ld->tl", vectors, self._prototypes)
+        cosines = np.einsum("td,ld->tl", self.encoder.encode(texts), self._prototypes)
         thresholds = np.array([label.threshold for label in self._labels], float)
         return verdicts(cosines, self._labels, thresholds, min_similarity)
 
@@ -42,15 +67,36 @@ def classify_windows(
     classify: Callable[[list[str], list[int]], list[Verdict]],
 ) -> list[Verdict]:
     """A verdict for each message. `classify` gets all their windows, and whose each one is."""
-    texts = [text for message in messages for text in message.texts]
-    owners = [row for row, message in enumerate(messages) for _ in message.texts]
+    every = [[*message.texts, *(rival.text for rival in message.rivals)] for message in messages]
+    texts = [text for its in every for text in its]
+    owners = [row for row, its in enumerate(every) for _ in its]
     found = iter(classify(texts, owners))
     merged = []
     for message in messages:
         its = list(islice(found, len(message.texts)))
         verdict = its[0] if len(its) == 1 else _strongest(its, labels)
+        if message.rivals:
+            verdict = _contested(
+                verdict, [(rival, next(found)) for rival in message.rivals], labels
+            )
         merged.append(verdict._replace(needs_review=True) if message.is_doubtful else verdict)
     return merged
+
+
+def _contested(
+    chosen: Verdict, rivals: Sequence[tuple[Rival, Verdict]], labels: Sequence[Label]
+) -> Verdict:
+    """A line that was passed over wins if it fits a label far better. Where the choice of line
+    was close and decides the label, a person should look."""
+    winners = [
+        its for rival, its in rivals if its.top[0][1] - _HANDICAP * rival.gap > chosen.top[0][1]
+    ]
+    verdict = _strongest([chosen, *winners], labels) if winners else chosen
+    given = set(split_labels(verdict.label, labels))
+    close = [chosen, *(its for rival, its in rivals if rival.gap <= _CLOSE_GAP)]
+    if all(given.issuperset(split_labels(its.label, labels)) for its in close):
+        return verdict
+    return verdict._replace(needs_review=True)
 
 
 def _strongest(windows: Sequence[Verdict], labels: Sequence[Label]) -> Verdict:

@@ -111,7 +111,7 @@ class Preparation(PolicyPart):
 
     # Off, the models get the text as it came, and read as much of it as fits.
     enabled: bool = True
-    # Raised whenever the same settings would give another text.
+    # Part of stored policies' ids, and read by nothing: all policies are prepared by today's rules.
     rules: Literal[1] = 1
     # Quoted mail, forwarded headers, greetings, signatures and disclaimers.
     strip_mail: bool = True

@@ -9,7 +9,7 @@ from langlane.client import Client
 from langlane.client.runs import ProgressListener
 from langlane.errors import LanglaneError, ModelUnavailableError
 from langlane.inference.translators.loading import prepare_translator
-from langlane.messages import UNTRUSTED, Message, Queue, Row, text_digest
+from langlane.messages import OWN_FALLBACKS, Message, Queue, Row, text_digest
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
 from langlane.policies.policy import Policy
 from langlane.replay.dataset import Example
@@ -20,8 +20,9 @@ from langlane.storage.copies import REPLAY_RUN
 from langlane.storage.database import chunks
 from langlane.storage.messages import Scope, requeue
 from langlane.storage.replays import Prediction, predictions
+from langlane.text.preparation import RULES
+from langlane.text.translating import source_of
 from langlane.workers.submission import KeyedRow, submit
-from langlane.workers.translate import source_of
 
 # Opens a progress display with a title.
 ProgressDisplay = Callable[[str], AbstractContextManager[ProgressListener | None]]
@@ -82,8 +83,9 @@ class Engine:
         language alike share its run, and a replay that was stopped finds its rows again."""
         groups = by_language(cases)
         task = self.deployment.settings.task
+        ending = f"{repeat}:rules-{RULES}" if policy.preparation.enabled else repeat
         scopes = {
-            language: Scope(task, f"{REPLAY_RUN}{policy.way_id(language)}:{repeat}", policy.id)
+            language: Scope(task, f"{REPLAY_RUN}{policy.way_id(language)}:{ending}", policy.id)
             for language in groups
         }
         self.deployment.policies.save(task, policy)
@@ -137,7 +139,7 @@ class Engine:
             database, name = self.deployment.database, translations.cache_name(spec)
             for chunk in chunks(list(lacking)):
                 sources = {
-                    digest: source_of(lacking[digest].example.text, policy.preparation)
+                    digest: source_of(lacking[digest].example.text, policy.preparation).text
                     for digest in chunk
                 }
                 for digest in translations.look_up(database, name, cases[0].language, sources):
@@ -161,6 +163,6 @@ def _obstacle_of(prediction: Prediction | None) -> str | None:
     """Why a row has no usable prediction. An untrusted translation is the lane's own doing."""
     if prediction is None:
         return "Another command withdrew it."
-    if prediction.fallback_reason == UNTRUSTED:
+    if prediction.fallback_reason in OWN_FALLBACKS:
         return prediction.error
     return prediction.error or prediction.fallback_reason

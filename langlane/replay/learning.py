@@ -10,7 +10,7 @@ import numpy as np
 from langlane.client import Client
 from langlane.errors import ConfigError, InputError
 from langlane.languages import UNDETERMINED
-from langlane.messages import UNTRUSTED, Lane, normalised
+from langlane.messages import OWN_FALLBACKS, Lane, normalised
 from langlane.monitor.proposal import Change, added_compute_s
 from langlane.monitor.standing import FILE_TRIAL, Standing
 from langlane.monitor.trial import OUTCOMES, Counts, Kind, Progress, advance, kind_of
@@ -136,7 +136,7 @@ def _served(
     done = {
         row: its for row, its in zip(scored, list(results), strict=True) if its.label is not None
     }
-    own = {row for row, its in done.items() if its.fallback_reason in (None, UNTRUSTED)}
+    own = {row for row, its in done.items() if its.fallback_reason in (None, *OWN_FALLBACKS)}
     lanes = {rows[row].language: policy.lane_for(rows[row].language) for row in own}
     labels = {
         row: str(its.label)

@@ -21,6 +21,7 @@ _TEXTS_PER_PASS = 256
 
 # Tags and addresses are in English whatever the message's language, and a policy may keep them.
 _TAG = re.compile(r"</?[a-z][^<>]{0,200}>")
+_HAN = re.compile("[\u4e00-\u9fff]")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 # Of a text's distinct words, those that must be known as romanised.
 _ROMANISED_WORDS = 2
@@ -85,6 +86,8 @@ class _Detector:
                 prior / 2 if code in expected else prior + _UNEXPECTED_PRIOR
                 for code, prior in zip(codes, priors, strict=True)
             ]
+        # What the model makes of Japanese that has no kana.
+        self._like_japanese = ("zh", UNDETERMINED) if not expected or "ja" in expected else ()
         self._priors = np.array(priors, np.float32)
         # Several classes can share a code, such as Serbian's two scripts.
         self._by_code = np.argsort(codes, kind="stable")
@@ -94,15 +97,20 @@ class _Detector:
         ]
 
     def detect(self, texts: Sequence[str]) -> list[str]:
-        scores = self._model.scores([_as_trained(text) for text in texts])
+        plain = [_as_trained(text) for text in texts]
+        scores = self._model.scores(plain)
         has_evidence = scores.any(axis=1)
         scores += self._priors
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         odds = np.add.reduceat(odds.take(self._by_code, axis=1), self._code_starts, axis=1)
         is_sure = has_evidence & (odds.max(axis=1) >= self._min_confidence * odds.sum(axis=1))
-        return [
+        found = (
             self._answers[best] if sure else UNDETERMINED
             for best, sure in zip(odds.argmax(axis=1).tolist(), is_sure.tolist(), strict=True)
+        )
+        return [
+            "ja" if code in self._like_japanese and _has_japanese_kanji(text) else code
+            for text, code in zip(plain, found, strict=True)
         ]
 
 
@@ -136,6 +144,17 @@ def _as_trained(text: str) -> str:
     plain = " ".join(plain.split())[:_SCORED_CHARACTERS]
     # The spaces let the first and last word count as whole words.
     return f" {plain} " if LETTER.search(plain) and not _is_romanised(plain) else ""
+
+
+def _has_japanese_kanji(plain: str) -> bool:
+    """Whether Japan's character set can spell it, and neither of the two Chinese ones can."""
+    han = "".join(_HAN.findall(plain))
+    spelling = {
+        name
+        for name in ("shift_jis", "gb2312", "cp950")
+        if han == han.encode(name, "ignore").decode(name)
+    }
+    return spelling == {"shift_jis"}
 
 
 def _is_romanised(plain: str) -> bool:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from langlane.languages import UNDETERMINED
+from langlane.messages import Queue
 from langlane.policies.policy import Policy
 from langlane.router.auditing import Auditor
 from langlane.router.detection import detect_languages
 from langlane.storage.batches import Route
 from langlane.storage.claims import Job, Move, Outcome
+from langlane.storage.copies import REPLAY_RUN
 from langlane.storage.policies import PolicyStore
 from langlane.text.links import has_words
 from langlane.text.preparation import prepare
@@ -27,15 +29,36 @@ def route(
         serving = None if pinned else policies.serving(task)
         policy = serving.policy if serving else policies.get(str(pinned))
         languages = languages_of([(j.text, j.given_language) for j in group], policy, cache_dir)
-        ways = {
-            code: Move(policy.queue_for(code), Route(policy.id, code, policy.lane_for(code)))
-            for code in set(languages)
-        }
+        ways = {code: _way(policy, code) for code in set(languages)}
         moves |= {job.id: ways[code] for job, code in zip(group, languages, strict=True)}
         if serving is not None:
             for job_id, audit in auditor.sample(serving, group, languages).items():
                 moves[job_id] = moves[job_id]._replace(audit=audit)
     return dict(moves)
+
+
+def rerouted(
+    requests: Sequence[tuple[Job, str]], policy: Policy, cache_dir: Path
+) -> dict[int, Move]:
+    """The jobs whose request is in another language than the lines around it, which a router has
+    no encoder to tell apart. A job moves only at its first stop, so none loops."""
+    open_to_change = [
+        (job, text)
+        for job, text in requests
+        if job.given_language is None
+        and [visit.queue for visit in job.batch.path] == [Queue.ROUTE]
+        and not job.batch.run.startswith(REPLAY_RUN)
+    ]
+    found = detect_languages([text for _, text in open_to_change], policy.detection, cache_dir)
+    return {
+        job.id: _way(policy, code)
+        for (job, _), code in zip(open_to_change, found, strict=True)
+        if code not in (job.route.language, UNDETERMINED)
+    }
+
+
+def _way(policy: Policy, language: str) -> Move:
+    return Move(policy.queue_for(language), Route(policy.id, language, policy.lane_for(language)))
 
 
 def languages_of(

@@ -16,7 +16,7 @@ from sqlalchemy import (
     update,
 )
 
-from langlane.messages import UNTRUSTED, Lane, Status
+from langlane.messages import OWN_FALLBACKS, Lane, Status
 from langlane.monitor.trial import Progress, advance, countable, kind_of
 from langlane.policies.policy import Policy
 from langlane.storage.bulk import among
@@ -51,8 +51,9 @@ def compare(connection: Connection, trial: Trial, horizon: float, policy: Policy
     for row in _next_pairs(connection, trial, horizon, COMPARED_AT_ONCE):
         if row.status is None or row.shadow_lane is None:
             break
-        has_run = row.status == Status.DONE and row.fallback_reason in (None, UNTRUSTED)
-        if not has_run or row.challenged is None or row.since:
+        has_run = row.status == Status.DONE and row.fallback_reason in (None, *OWN_FALLBACKS)
+        # A message whose language was corrected was served on that language's lane.
+        if not has_run or row.language != trial.language or row.challenged is None or row.since:
             void.append(row.message_id)
             continue
         trial.compared += 1
@@ -100,7 +101,7 @@ def _next_pairs(
         .add_columns(
             shadow_runs.c.label.label("challenged"), shadow_runs.c.lane.label("shadow_lane")
         )
-        .add_columns(*results.c["status", "fallback_reason"])
+        .add_columns(*results.c["status", "fallback_reason", "language"])
         .add_columns(*feedback.c["blind_label", "is_complete", "is_asked"])
         .add_columns(trained_texts.c.since)
         .select_from(waiting)

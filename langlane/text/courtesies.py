@@ -1,93 +1,90 @@
-"""Recognises greetings, closings and the sentences that are only polite."""
+"""Recognises greetings, closings and thanks. Only the listed words themselves are removed."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from langlane.text.phrases import after_opening, any_of, folded, is_made_of, phrases
+from langlane.text.parts import Part, Role
+from langlane.text.phrases import after_opening, any_of, folded, is_made_of
 from langlane.text.sentences import split_sentences
+from langlane.text.shapes import COLONS, COMMAS, is_formula, is_name
 
 _LONGEST = 120
-_LONGEST_FORMULA = 40
-_MOST_NAME_WORDS = 4
 _CLAUSE_END = re.compile(r"[,!:.，！：。、،]| [-–—] ")
-_NAME_PARTICLES = frozenset(
-    {"van", "von", "de", "der", "den", "da", "di", "del", "la", "al", "bin"}
-)
+# A subject and a banner may come before the greeting.
+_OPENING_LINES = 3
+# In bytes. So little, such as "please help", leans on the words above it.
+_LONGEST_REMARK = 18
 
 
-def is_name(line: str) -> bool:
-    """A few capitalised words, as a person or a company signs."""
-    words = line.lstrip("-–—~ ").split(maxsplit=_MOST_NAME_WORDS)
-    return (
-        0 < len(words) <= _MOST_NAME_WORDS
-        and not line.endswith(("?", "!", ":"))
-        and not any(map(str.isdigit, line))
-        and all(word[0].isupper() or word in _NAME_PARTICLES for word in words)
-    )
+def with_greetings_apart(parts: Sequence[Part]) -> list[Part]:
+    filled = [at for at, part in enumerate(parts) if part.is_body]
+    found = []
+    for at, part in enumerate(parts):
+        if at not in filled[:_OPENING_LINES]:
+            found.append(part)
+            continue
+        length = _greeting_length(part.text)
+        if not length and at in filled[:2] and is_formula(part.text):
+            # "Card stolen," has the shape of a greeting too, and a closing has a name under it.
+            rest = [parts[later].text for later in filled[:_OPENING_LINES] if later > at]
+            is_greeting = len("".join(rest).encode()) > _LONGEST_REMARK and not is_name(rest[0])
+            length = len(part.text) * (is_greeting and not _opens_with_greeting(part.text))
+        unlisted = set(_unlisted_words(part.text[:length]))
+        words = (
+            each for each in part.text[:length].split() if unlisted & set(folded(each).split())
+        )
+        if greeting := " ".join(words):
+            found.append(Part(greeting, Role.GREETING))
+        found.append(Part(part.text[length:].lstrip()))
+    return found
 
 
-def is_formula(line: str) -> bool:
-    """A few words and a comma, as greetings and closings are in languages that are not listed."""
-    return (
-        line.endswith((",", "،", "，"))
-        and len(line) <= _LONGEST_FORMULA
-        and line.count(" ") < _MOST_NAME_WORDS
-        and not any(map(str.isdigit, line))
-        and phrases("personal").isdisjoint(folded(line).split())
-    )
+def _opens_with_greeting(line: str) -> bool:
+    return after_opening(folded(line[:_LONGEST]), "greeting") is not None
 
 
-def may_close(line: str) -> bool:
-    """Whether the line would be a closing if a name stood under it."""
-    if len(line) > _LONGEST_FORMULA or line.endswith("?"):
-        return False
-    return is_formula(line) or bool(any_of("closing_stem").search(folded(line)))
-
-
-def without_greeting(line: str) -> str:
+def _greeting_length(line: str) -> int:
     """A greeting may have the line to itself, or open the first sentence."""
     if (
         len(line) <= _LONGEST
         and line.endswith((",", ":"))
         and is_made_of(folded(line), "addressee")
     ):
-        return ""
-    if after_opening(folded(line[:_LONGEST]), "greeting") is None:
-        return line
+        return len(line)
+    if not _opens_with_greeting(line):
+        return 0
     ends = [found.end() for found in _CLAUSE_END.finditer(line, 0, _LONGEST)][:3]
-    if len(line) <= _LONGEST and _is_greeting(line, is_whole_line=True):
-        return ""
-    return next(
-        (line[end:].lstrip() for end in reversed(ends) if _is_greeting(line[:end], False)), line
-    )
+    if len(line) <= _LONGEST:
+        ends.append(len(line))
+    return next((end for end in reversed(ends) if _is_greeting(line[:end])), 0)
 
 
-def _is_greeting(text: str, is_whole_line: bool) -> bool:
-    rest = after_opening(folded(text), "greeting")
-    if rest is None:
-        return False
-    rest = after_opening(rest, "greeting") if is_made_of(rest, "greeting") else rest
-    unknown = [word for word in (rest or "").split() if not is_made_of(word, "addressee")]
-    if not unknown:
+def _unlisted_words(greeting: str) -> list[str]:
+    text = folded(greeting)
+    while (rest := after_opening(text, "greeting")) is not None:
+        text = rest
+    return [word for word in text.split() if not is_made_of(word, "addressee")]
+
+
+def _is_greeting(text: str) -> bool:
+    """ "Hello Ann," is one, but "Hello Stupid" on a line of its own is how a chat goes."""
+    unlisted = _unlisted_words(text)
+    if not unlisted:
         return True
-    if len(unknown) > 3 or text.isupper() or any(map(str.isdigit, text)):
+    if len(unlisted) > 3 or text.isupper() or any(map(str.isdigit, text)):
         return False
-    if len(unknown) == 3 and not phrases("personal").isdisjoint(unknown[1:]):
+    if not text.endswith((*COMMAS, *COLONS)) or _CLAUSE_END.search(text[:-1].replace(". ", " ")):
         return False
-    is_one_clause = not _CLAUSE_END.search(text[:-1].replace(". ", " "))
-    if is_whole_line and is_one_clause and text.endswith((",", "،", "，", "：", "፣")):
-        return True
-    capitalised = folded(" ".join(word for word in text.split() if word[0].isupper())).split()
-    return is_one_clause and all(word in capitalised for word in unknown)
+    return sum(word in text.split() or f"{word}{text[-1]}" in text.split() for word in unlisted) < 3
 
 
 def is_closing(line: str) -> bool:
     """Such as "Kind regards" or "Thanks and regards, Ann"."""
-    return any(
-        is_made_of(rest if (rest := _after_thanks(text)) is not None else text, "closing")
-        and len(text) > 1
-        and text not in ("and", "with", "very", "mit", "met", "und", "et", "bien", "muy")
-        for text in _with_and_without_name(line)
-    )
+    return any(map(_is_closing, _with_and_without_name(line)))
+
+
+def is_thanks(line: str) -> bool:
+    return any(_after_thanks(text) == "" for text in _with_and_without_name(line))
 
 
 def with_closing_apart(line: str) -> list[str]:
@@ -101,38 +98,29 @@ def with_closing_apart(line: str) -> list[str]:
     return [line]
 
 
-def is_thanks(line: str) -> bool:
-    return any(_after_thanks(text) == "" for text in _with_and_without_name(line))
+def without_courtesies(part: Part) -> Iterator[Part]:
+    """Drops each sentence that has only listed words. A name after them is a signature."""
+    sentences = split_sentences(part.text)
+    kept = [each for each in sentences if not (is_closing(each) or _is_pleasantry(each))]
+    yield part if len(kept) == len(sentences) else part._replace(text=" ".join(kept))
+    for sentence in sentences:
+        if sentence not in kept and not _is_closing(folded(sentence)) and is_closing(sentence):
+            yield Part(sentence.partition(",")[2], Role.SIGNATURE)
 
 
-def is_pleasantry(sentence: str) -> bool:
+def _is_pleasantry(sentence: str) -> bool:
     if len(sentence) > _LONGEST:
         return False
     text = folded(sentence)
-    return _after_thanks(text) == "" or (text.count(" ") > 0 and is_made_of(text, "pleasantry"))
+    return _after_thanks(text) == "" or (" " in text and is_made_of(text, "pleasantry"))
 
 
-def is_footer(sentence: str) -> bool:
-    """Such as "Sent from my iPhone", but not "Sent from my account, but it never arrived"."""
-    text = folded(sentence[:_LONGEST])
-    found = any_of("footer").match(text)
-    if found is None:
-        return False
-    rest = text[found.end() :]
-    if sentence.endswith("?") or _COMPLAINT.search(rest):
-        return False
-    if found[0] == "external email":
-        return not sentence[found.end() :].lstrip()[:1].islower()
-    if not found[0].startswith(("sent ", "enviado", "envoyé", "von ", "verzonden", "dikirim")):
-        return True
-    return bool(_DEVICE.search(text)) and len(rest.split()) <= 6
-
-
-_COMPLAINT = re.compile(r"\b(?:but|aber|mais|pero|mas|maar)\b")
-_DEVICE = re.compile(
-    "phone|ipad|android|samsung|galaxy|huawei|xiaomi|pixel|blackberry|mobile|tablet|outlook|mail|"
-    "app|móvil|celular|telemóvel|portable|teléfono|telefoon"
-)
+def _is_closing(text: str) -> bool:
+    return (
+        is_made_of(rest if (rest := _after_thanks(text)) is not None else text, "closing")
+        and len(text) > 1
+        and text not in ("and", "with", "very", "mit", "met", "und", "et", "bien", "muy")
+    )
 
 
 def _with_and_without_name(line: str) -> list[str]:

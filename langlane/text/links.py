@@ -4,17 +4,23 @@ import re
 
 # Each form starts only where a run of its characters starts, so no run is scanned twice.
 ADDRESS = r"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]++@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++"
-_URL = r"(?i:(?:https?|ftp)://|(?<![a-z0-9])(?:www\.|mailto:|cid:|tel:\+|data:image/))[!-;=?-~]++"
+_URL = r"(?i:(?:https?|ftp)://|(?<![a-z0-9])(?:www\.|mailto:|tel:\+))[!-;=?-~]++"
 _BARE_URL = (
     r"(?<![A-Za-z0-9.@/-])[A-Za-z0-9-]++(?:\.[a-z0-9-]++)++(?<=[a-z]{2})/[a-z][!-;=?-~]{7,}+"
 )
-_PICTURE = r"\[(?:image|cid):[^\[\]\n]{0,200}+\]"
-LINK = re.compile(f"{_PICTURE}|[<(\\[]?(?:{_URL}|{ADDRESS}|{_BARE_URL})[>)\\]]?")
+LINK = re.compile(f"[<(\\[]?(?:{_URL}|{ADDRESS}|{_BARE_URL})[>)\\]]?")
 LETTER = re.compile(r"[^\W\d_]")
+_HOST = re.compile(r"(?i)[<(\[]?(?:[a-z]++://)?(?:www\.)?([a-z0-9-]++(?:\.[a-z0-9-]++)++)(?![@_])")
 
 
 def without_links(text: str) -> str:
-    return LINK.sub(_what_stays, text) if _may_have_link(text) else text
+    return LINK.sub(lambda link: _stop_of(link[0]), text) if _may_have_link(text) else text
+
+
+def host_of(link: str) -> str:
+    """In a form that is still a link. Nothing for a mail address."""
+    host = _HOST.match(link)
+    return (f" www.{host[1].lower()}" if host else "") + _stop_of(link)
 
 
 def has_words(text: str) -> bool:
@@ -26,6 +32,6 @@ def _may_have_link(text: str) -> bool:
     return "/" in text or "@" in text or ":" in text or "www." in text or "WWW." in text
 
 
-def _what_stays(link: re.Match[str]) -> str:
+def _stop_of(link: str) -> str:
     """A URL takes in the stop that ends its sentence."""
-    return link[0][-1] if link[0][-1] in ".,!?" else " "
+    return link[-1] if link[-1] in ".,!?" else " "

@@ -1,103 +1,123 @@
-"""Picks the message proper out of a mail's plain text."""
+"""Takes a mail's plain text apart, by its structure."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from langlane.text.courtesies import (
     is_closing,
-    is_formula,
-    is_name,
-    is_pleasantry,
     is_thanks,
     with_closing_apart,
-    without_greeting,
+    with_greetings_apart,
+    without_courtesies,
 )
-from langlane.text.links import has_words
+from langlane.text.forms import with_form_apart
+from langlane.text.notices import with_notices_apart
+from langlane.text.parts import Part, Role
 from langlane.text.phrases import folded, is_made_of, phrases
-from langlane.text.quotes import is_excerpt, split_thread, with_marks_on_own_lines
-from langlane.text.sentences import split_sentences
-from langlane.text.signatures import without_boilerplate, without_signature
+from langlane.text.quotes import split_thread, with_attribution_apart, with_marks_on_own_lines
+from langlane.text.shapes import COLONS, RULE, STOPS, as_field, is_name
+from langlane.text.signatures import with_signature_apart
 
-# How far down a chain of bare forwards the message is looked for.
+# How far down a thread or a chain of forwards the message is looked for.
 _MOST_LAYERS = 6
-_LONGEST_POINTER = 120
-# In bytes. So little, such as "please refund", leans on the words beside it.
+_LONGEST_NOTE = 120
+# In bytes. So little, such as "please refund", leans on the quote beside it.
 _LONGEST_REMARK = 18
-_PREFIX = re.compile(r"(\w{2,6}+) ?[:：] ?")
+_MOST_EXCERPT_LINES = 4
+_PREFIX = re.compile(r"([^\W\d_]{1,12}+)(?:\[\d++\])? ?[:：] ?")
+_LONGEST_UNLISTED_PREFIX = 3
+# Gateways and help desks put one before the subject.
+_TAG = re.compile(r"[\[【][^\]】]{2,24}+[\]】] ?(?=.{1,60}$)")
 # Clients wrap plain text at 72 to 80 columns.
 _WRAPPED_LENGTHS = range(55, 101)
-_LINE_ENDS = tuple(".!?:。！？：؟।።")
-_ITEM = re.compile(r"[-*•–—_=]|\d{1,2}[.)] |[\w ]{1,20}+: ")
-# A subject and a banner may come before the greeting.
-_OPENING_LINES = 3
+_WIDEST, _WIDTH_SPREAD = 80, 10
+_ITEM = re.compile(r"[-*•–—_=■\[]|\d{1,2}[.)] ")
 
 
-def message_proper(text: str) -> str:
-    """The newest part of the thread that says something. Empty if none does."""
-    if text.strip().count("\n") <= 2:
-        text = with_marks_on_own_lines(text)
-    lines = [" ".join(line.split()) for line in text.splitlines()]
-    subject, is_forward = _without_prefixes(lines[0] if lines else "")
-    # The subject of a forward says nothing about whether a note was written under it.
-    title, lines = (subject, lines[1:]) if is_forward else ("", [subject, *lines[1:]])
-    first = ""
+def mail_parts(lines: Sequence[str]) -> Iterator[Part]:
+    """The sender's lines, then those of each older mail."""
+    if sum(map(bool, lines)) <= 3:
+        lines = with_marks_on_own_lines("\n".join(lines)).split("\n")
+    lines = [piece for line in lines for piece in with_attribution_apart(line)]
+    if any(lines[1:]) and (tag := _TAG.match(lines[0])):
+        yield Part(tag[0].strip("[]【】 "), Role.FIELD)
+        lines[0] = lines[0][tag.end() :]
+    subject, is_forward = _subject(lines)
+    if subject is not None:
+        yield subject
+        lines = lines[1:]
+    depth = 0
     for _ in range(_MOST_LAYERS):
-        thread = lines
-        own, lines = split_thread(thread)
-        message = _without_trimmings(own)
-        if _is_remark(message) and not _only_points(message) and is_excerpt(thread):
-            return f"{title}\n{message}\n{_without_trimmings(lines)}".strip()
+        thread = split_thread(lines)
+        own = _own_parts(thread.own)
+        said = " ".join(part.text for part in own if part.is_body)
+        is_pointer = len(said) <= _LONGEST_NOTE and is_made_of(folded(said), "pointer")
+        if is_pointer and any(thread.older):
+            own = [part.taken_for(Role.NOTICE) if part.is_body else part for part in own]
+        yield from (part._replace(depth=depth) for part in own)
+        yield from (_introduction(line, depth) for line in thread.introductions)
+        lines = thread.older
         # "The app shows:" goes on in the quote, and so does a short note under "Fwd:".
-        leads_on = message.endswith((":", "：")) or (
-            is_forward and 0 < len(message) <= _LONGEST_POINTER
-        )
-        if any(lines) and leads_on and not _only_points(message):
-            is_forward = False
-            title = f"{title}\n{message}"
-            continue
-        if has_words(message) and not (any(lines) and _only_points(message)):
-            return f"{title}\n{message}".strip()
-        first = first or message
+        leads_on = said.endswith(COLONS) or (is_forward and len(said) <= _LONGEST_NOTE)
+        if not thread.introductions and _is_excerpt(lines):
+            is_needed = leads_on or len(said.encode()) <= _LONGEST_REMARK
+            yield from (
+                Part(line, Role.BODY if is_needed else Role.EXCERPT, depth)
+                for line in _unwrapped(lines)
+            )
+            return
         if not any(lines):
-            break
-    return f"{title}\n{first}".strip()
+            return
+        depth += not (leads_on or is_pointer or not said)
+        is_forward = False
+    yield from (Part(line, depth=depth) for line in lines)
 
 
-def _without_prefixes(subject: str) -> tuple[str, bool]:
-    start, is_forward = 0, False
-    while prefix := _PREFIX.match(subject, start):
+def _subject(lines: Sequence[str]) -> tuple[Part | None, bool]:
+    """The first line if it is marked as a reply's or a forward's, and whether as a forward's."""
+    line, start, kinds = lines[0], 0, set()
+    while prefix := _PREFIX.match(line, start):
         name = folded(prefix[1])
-        if name not in phrases("forward_prefix") and name not in phrases("reply_prefix"):
+        if name in phrases("forward_prefix") or name in phrases("reply_prefix"):
+            kinds.add("forward" if name in phrases("forward_prefix") else "reply")
+        elif len(name) > _LONGEST_UNLISTED_PREFIX or not any(lines[1:]) or as_field(lines[1]):
             break
-        start, is_forward = prefix.end(), is_forward or name in phrases("forward_prefix")
-    return subject[start:], is_forward
+        start = prefix.end()
+    if not start:
+        return None, False
+    is_forward = kinds == {"forward"}
+    return Part(line[start:], Role.BODY if is_forward else Role.SUBJECT), "forward" in kinds
 
 
-def _is_remark(text: str) -> bool:
-    return len(text.encode()) <= _LONGEST_REMARK and has_words(text)
+def _is_excerpt(quoted: Sequence[str]) -> bool:
+    inner = split_thread(quoted)
+    return 0 < len(quoted) <= _MOST_EXCERPT_LINES and not (inner.introductions or inner.older)
 
 
-def _only_points(note: str) -> bool:
-    return len(note) <= _LONGEST_POINTER and is_made_of(folded(note), "pointer")
+def _introduction(line: str, depth: int) -> Part:
+    """A form may have been taken for headers, so their values are kept."""
+    field = as_field(line)
+    return Part(field.value if field else line, Role.FIELD if field else Role.NOTICE, depth + 1)
 
 
-def _without_trimmings(lines: Sequence[str]) -> str:
-    paragraphs = map(without_boilerplate, _unwrapped(lines))
-    lines = [line for paragraph in paragraphs for line in with_closing_apart(paragraph)]
-    filled = [at for at, line in enumerate(lines) if line]
-    for at in filled[:_OPENING_LINES]:
-        lines[at] = without_greeting(lines[at])
-    if len(filled) > 1 and filled[1] > filled[0] + 1 and is_formula(lines[filled[0]]):
-        # "Card stolen," has the shape of a greeting too.
-        is_needed = _is_remark("".join(lines[filled[1] :]))
-        lines[filled[0]] = lines[filled[0]] if is_needed else ""
-    return "\n".join(filter(None, map(_without_pleasantries, without_signature(lines))))
+def _own_parts(lines: Sequence[str]) -> list[Part]:
+    cells = (cell for line in _unwrapped(lines) for cell in _cells(line))
+    parts = [Part(piece) for cell in cells for piece in with_closing_apart(cell)]
+    for step in (with_notices_apart, with_form_apart, with_greetings_apart, with_signature_apart):
+        parts = step(parts)
+    return [
+        piece
+        for part in parts
+        if part.text and not RULE.fullmatch(part.text) and part.text != "--"
+        for piece in without_courtesies(part)
+    ]
 
 
-def _without_pleasantries(line: str) -> str:
-    sentences = split_sentences(line)
-    kept = [each for each in sentences if not (is_pleasantry(each) or is_closing(each))]
-    return line if len(kept) == len(sentences) else " ".join(kept)
+def _cells(row: str) -> list[str]:
+    """A table's row of two cells is a field. In a wider one, each cell is a line."""
+    if row.startswith("|") and row.endswith("|"):
+        row = "\t".join(cell.strip() for cell in row.split("|") if cell.strip("-: "))
+    return row.split("\t") if row.count("\t") > 1 else [row]
 
 
 def _unwrapped(lines: Sequence[str]) -> list[str]:
@@ -113,10 +133,13 @@ def _unwrapped(lines: Sequence[str]) -> list[str]:
 
 def _continues(group: Sequence[str], line: str) -> bool:
     previous = group[-1]
-    if not line or len(previous) not in _WRAPPED_LENGTHS:
+    if not line or len(previous) not in _WRAPPED_LENGTHS or "\t" in previous:
         return False
-    if previous.endswith(_LINE_ENDS) and len(group) == 1:
+    if previous.endswith((*STOPS, *COLONS)) and len(group) == 1:
         return False
-    return line[0].islower() or not (
-        _ITEM.match(line) or is_name(line) or is_closing(line) or is_thanks(line)
+    if line[0].islower():
+        return not as_field(line)
+    is_full = len(previous) <= _WIDEST < len(previous) + len(line.partition(" ")[0]) + _WIDTH_SPREAD
+    return is_full and not (
+        _ITEM.match(line) or as_field(line) or is_name(line) or is_closing(line) or is_thanks(line)
     )

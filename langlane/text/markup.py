@@ -100,7 +100,7 @@ class _Page:
             if tag in _BLOCKS and _SIGNATURE.search(names):
                 self.write_lines("--\n")
             if tag in ("td", "th"):
-                self._line.append(" ")
+                self._line.append("\t")
         is_quote = tag == "blockquote" or (tag in _BLOCKS and bool(_QUOTE.search(names)))
         self.open.append((unseen, keeps_lines or tag == "pre", depth + is_quote))
 
@@ -132,7 +132,11 @@ class _Page:
         return "\n".join(self._lines)
 
     def _break(self, always: bool) -> None:
-        line = "".join(self._line).strip()
+        cells = "".join(self._line)
         self._line.clear()
+        line = cells.strip()
+        # The cell after a field's name has a paragraph of its own.
+        if line and cells.rstrip(" ").endswith("\t") and "\t" not in line and not always:
+            line = line.removesuffix(":") + ":"
         if line or always:
             self._lines.append("> " * min(self.open[-1][2], _DEEPEST_QUOTE) + line)

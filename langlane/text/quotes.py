@@ -2,23 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from langlane.text.links import ADDRESS
 from langlane.text.phrases import any_of, folded, phrases
+from langlane.text.shapes import COLONS, RULE, RULED, STOPS, Field, as_field
 
 _QUOTE_MARK = re.compile(r">(?![\d=]) ?")
-_HEADER = re.compile(r"\*{0,2}([^:：*]{1,24}+)\*{0,2}[:：]")
 _ADDRESS = re.compile(ADDRESS)
-_TIME = re.compile(r"\d[:h]\d\d")
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[./-]\d\d?[./-]\d\d")
+_TIME = re.compile(r"\d[:h]\d\d|(?<![\d.])\d\d?\.\d\d(?:\.\d\d)?(?![\d.])")
+_YEAR = re.compile(r"(?<!\d)(?:19|20|25)\d\d(?!\d)|\d[./-] ?\d\d?[./-] ?\d\d")
+_HELP_DESK_MARK = re.compile(r"##-.*-##")
+# In bytes.
+_SHORTEST_REPLY_MARK = 20
 _LONGEST_ATTRIBUTION = 300
+_MOST_ATTRIBUTION_LINES = 3
 _LONGEST_SEPARATOR = 90
 _MOST_HEADER_LINES = 16
-_MOST_EXCERPT_LINES = 3
+_LONGEST_HEADER_NAME = 24
 
 # Exports that put a body on one line leave these marks in the middle of it.
 _RUN_IN = re.compile(
-    r"(?<= )(?:-{3,12}+ ?[^\W\d_][^\n-]{3,40}+-{3,12}+"
+    r"(?<= )(?:-{3,12}+ ?[^\W\d_][^\n-]{3,40}+-{3,12}+|##-[^\n#]{3,100}-##"
     r"|(?:On|Am|Le|El|Em|Op|Il giorno) (?=[^\n]{0,20}\d)[^\n<]{8,120}+"
     r"<[^\n<>]{3,100}+>[^\n:]{0,20}+:"
     r"|(?:From|Von|De|Van|Da) ?: "
@@ -27,6 +32,16 @@ _RUN_IN = re.compile(
 _RUN_IN_HEADER = re.compile(
     r" (?=(?:Sent|Date|To|Subject|Gesendet|An|Betreff|Envoyé|Objet|Enviado|Asunto|Verzonden) ?:)"
 )
+_ATTRIBUTION_AND_MORE = re.compile(
+    rf"[^<>:]{{0,60}}\d[:.]\d\d[^<>]{{0,80}}+<{ADDRESS}>[^:：]{{0,30}}+[:：](?= ?\S)"
+)
+
+
+class Thread(NamedTuple):
+    own: list[str]
+    # The attributions and headers that lead to the older mail.
+    introductions: list[str]
+    older: list[str]
 
 
 def with_marks_on_own_lines(text: str) -> str:
@@ -40,98 +55,134 @@ def with_marks_on_own_lines(text: str) -> str:
     return f"{own}\n{mark}\n{older}"
 
 
-def split_thread(lines: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The sender's own lines, and the older mail's. A reply may be under or between quotes."""
-    own: list[str] = []
-    older: list[str] = []
+def with_attribution_apart(line: str) -> list[str]:
+    """Some clients go on with the older mail in the line that introduces it."""
+    found = _ATTRIBUTION_AND_MORE.match(line) if "@" in line else None
+    if found is None or _signs(found[0]) < 3:
+        return [line]
+    return [found[0], line[found.end() :].lstrip()]
+
+
+def split_thread(lines: Sequence[str]) -> Thread:
+    """A reply may be under or between quotes that are marked."""
+    thread = Thread([], [], [])
     at = 0
     while at < len(lines):
         line = lines[at]
         if mark := _QUOTE_MARK.match(line):
-            older.append(line[mark.end() :])
+            thread.older.append(line[mark.end() :])
+            thread.own.append("")
         elif line and (length := _introduction(lines, at)):
+            thread.introductions.extend(lines[at : at + length])
             at += length
             if not _is_quote_next(lines, at):
-                return own, [*older, *lines[at:]]
+                thread.older.extend(lines[at:])
+                break
             continue
         else:
-            own.append(line)
+            thread.own.append(line)
         at += 1
-    return own, older
-
-
-def is_excerpt(lines: Sequence[str]) -> bool:
-    """Whether the quote is a few lines that no mail client introduced, as in a chat."""
-    quoted = [line[mark.end() :] for line in lines if (mark := _QUOTE_MARK.match(line))]
-    return 0 < len(quoted) <= _MOST_EXCERPT_LINES and not any(
-        line and _introduction(part, at) for part in (quoted, lines) for at, line in enumerate(part)
-    )
+    return thread
 
 
 def _introduction(lines: Sequence[str], at: int) -> int:
     """How many lines from here introduce an older mail. Mostly none."""
     line = lines[at]
-    if len(line) <= _LONGEST_SEPARATOR and _is_separator(line):
-        return 1 + _headers(lines, at + 1)
-    if length := _headers(lines, at):
-        return length
-    if _is_attribution(line, _is_quote_next(lines, at + 1)):
+    if len(line) <= _LONGEST_SEPARATOR and (RULED.fullmatch(line) or line.endswith(COLONS)):
+        start = _next_filled(lines, at + 1)
+        headers = _headers(lines, start, is_announced=not line.endswith(COLONS))
+        if headers or folded(line) in phrases("separator"):
+            return start - at + headers
+    if _is_reply_mark(lines, at):
         return 1
-    # Clients wrap a long attribution, which then starts with its date.
-    following = lines[at + 1] if at + 1 < len(lines) else ""
-    is_wrapped = (
-        following.endswith((":", "："))
-        and _YEAR.search(line, 0, 60)
-        and not _YEAR.search(following, 0, _LONGEST_ATTRIBUTION)
-        and not _QUOTE_MARK.match(following)
-        and _is_attribution(f"{line} {following}", is_quote_next=False)
-    )
-    return 2 if is_wrapped else 0
+    is_under_rule = any(RULE.fullmatch(above) for above in lines[max(at - 2, 0) : at])
+    return _headers(lines, at, is_announced=is_under_rule) or _attribution(lines, at)
 
 
-def _is_separator(line: str) -> bool:
-    return (not line[0].isalnum() or line.endswith(":")) and folded(line) in phrases("separator")
+def _is_reply_mark(lines: Sequence[str], at: int) -> bool:
+    """Such as "--- Reply above this line ---". A heading is shorter, and a banner comes first."""
+    line = lines[at]
+    if _HELP_DESK_MARK.fullmatch(line):
+        return True
+    words = RULED.fullmatch(line) and folded(line)
+    if not words or len(words.encode()) < _SHORTEST_REPLY_MARK:
+        return False
+    above = [each for each in lines[max(at - _MOST_HEADER_LINES, 0) : at] if each]
+    return bool(above) and (above[-1].endswith(STOPS) or not lines[at - 1])
+
+
+def _next_filled(lines: Sequence[str], at: int) -> int:
+    return next((near for near in range(at, min(at + 3, len(lines))) if lines[near]), at)
 
 
 def _is_quote_next(lines: Sequence[str], at: int) -> bool:
     return bool(_QUOTE_MARK.match(next(filter(None, lines[at : at + 3]), "")))
 
 
-def _is_attribution(line: str, is_quote_next: bool) -> bool:
-    if len(line) > _LONGEST_ATTRIBUTION or not line.rstrip("- ").endswith((":", "：", "wrote")):
-        return False
-    signs = sum(bool(sign.search(line)) for sign in (_ADDRESS, _TIME, _YEAR))
+def _signs(text: str) -> int:
+    return sum(bool(sign.search(text)) for sign in (_ADDRESS, _TIME, _YEAR))
+
+
+def _attribution(lines: Sequence[str], at: int) -> int:
+    """The length of "On DATE, NAME wrote:", which clients wrap."""
+    text = ""
+    for end, line in enumerate(lines[at : at + _MOST_ATTRIBUTION_LINES], at + 1):
+        text = f"{text} {line}"
+        if not line or _QUOTE_MARK.match(line) or len(text) > _LONGEST_ATTRIBUTION:
+            return 0
+        if end > at + 1 and _signs(line) >= 2 and _YEAR.search(line):
+            # This one is whole, and those above it are the sender's.
+            return 0
+        if line.rstrip("- \u200f").endswith((*COLONS, "wrote")):
+            is_set_apart = at == 0 or not lines[at - 1]
+            return (end - at) * _is_attribution(text, _is_quote_next(lines, end), is_set_apart)
+        if not (_ADDRESS.search(text) or _YEAR.search(text)):
+            return 0
+    return 0
+
+
+def _is_attribution(text: str, is_quote_next: bool, is_set_apart: bool) -> bool:
+    signs = _signs(text)
     # "On 3 May 2026 your agent wrote:" is part of the story, unless a marked quote follows.
-    if any_of("wrote").search(folded(line)):
-        return is_quote_next or signs >= 2 or ("<" in line and "@" in line)
-    return signs + is_quote_next >= 3 or (signs >= 2 and line.endswith(">:"))
+    if any_of("wrote").search(folded(text)):
+        return is_quote_next or signs >= 2 or ("<" in text and "@" in text)
+    if _ADDRESS.search(text):
+        return signs + is_quote_next + ("<" in text) >= 3
+    return signs + is_quote_next + is_set_apart >= 3
 
 
-def _headers(lines: Sequence[str], at: int) -> int:
-    """The length of a block of mail headers. "From: Paris" over "To: Rome" is not one."""
-    if at >= len(lines) or not _header_kind(lines[at]):
-        return 0
-    kinds, length, has_address = [], 0, False
+def _headers(lines: Sequence[str], at: int, *, is_announced: bool) -> int:
+    """The length of a block of mail headers."""
+    fields: list[Field] = []
+    length, is_spaced = 0, False
     for offset, line in enumerate(lines[at : at + _MOST_HEADER_LINES]):
-        if kind := _header_kind(line):
-            kinds.append(kind)
-            length, has_address = offset + 1, has_address or _is_sender(kind, line)
-        # HTML may space the headers out, and a long list of recipients is wrapped.
-        elif offset > length or (line and "@" not in line):
+        field = as_field(line)
+        if field and len(field.name) <= _LONGEST_HEADER_NAME and (field.value or "@" in lines[at]):
+            fields.append(field)
+        elif not fields:
+            return 0
+        elif not line and offset == length and (is_spaced or length == 1):
+            # HTML may put a blank line under each header.
+            is_spaced = True
+            continue
+        # A long list of recipients is wrapped.
+        elif offset > length or "@" not in line:
             break
-    is_full = len(kinds) >= 3 and "subject_header" in kinds
-    is_mail = "from_header" in kinds and len(kinds) >= 2 and (has_address or is_full)
-    return length if is_mail else 0
+        length = offset + 1
+    return length if len(fields) >= 2 and _are_headers(fields, is_announced) else 0
 
 
-def _is_sender(kind: str, line: str) -> bool:
-    """A payment has an address to go to as well, so only the sender's counts."""
-    return "@" in line and (kind == "from_header" or "<" in line)
-
-
-def _header_kind(line: str) -> str | None:
-    if (header := _HEADER.match(line)) is None:
-        return None
-    name = folded(header[1])
-    kinds = ("from_header", "subject_header", "other_header")
-    return next((kind for kind in kinds if name in phrases(kind)), None)
+def _are_headers(fields: Sequence[Field], is_announced: bool) -> bool:
+    """A form has names and addresses too, but it does not start with a sender and a time."""
+    names = [folded(field.name) for field in fields]
+    has_sender = "@" in fields[0].value
+    addresses = sum("@" in field.value for field in fields)
+    is_dated = any(_TIME.search(each.value) and _YEAR.search(each.value) for each in fields[:4])
+    if names[0] in phrases("from_header"):
+        is_full = len(fields) >= 3 and not phrases("subject_header").isdisjoint(names)
+        is_short_form = len(fields) == 2 and names[1] in phrases("subject_header")
+        if (has_sender or is_full) and not is_short_form:
+            return True
+    if is_dated and _signs(fields[1].value) >= 2 and len(fields) in (4, 5):
+        return has_sender or is_announced or addresses != 1
+    return is_dated + addresses + is_announced >= 2 and (has_sender or is_announced)

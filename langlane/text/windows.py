@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from langlane.policies.models import Preparation
 from langlane.text.links import has_words
+from langlane.text.parts import Request, Rival
 from langlane.text.sentences import split_sentences
 
 # Sizes are in thirds of a token, and are estimated high, so that a window fits the default
@@ -26,13 +27,13 @@ _SMALLEST_PART = 20
 _DILUTED_SIZE = 200
 _DILUTED_SENTENCES = 4
 _RUN_ON = 480
-_CHARACTERS_TRANSLATED_PER_WINDOW = 100
 
 
 class Windows(NamedTuple):
     texts: list[str]
     # The message has no words, or the bound on cost left some of it unread.
     is_doubtful: bool = False
+    rivals: tuple[Rival, ...] = ()
 
 
 def windows(text: str, preparation: Preparation, *, whole_if_it_fits: bool = False) -> Windows:
@@ -71,15 +72,28 @@ def stretches(text: str, most: int, preparation: Preparation) -> list[str]:
     return [found[step * (len(found) - 1) // (most - 1)] for step in range(most)]
 
 
-def part_to_translate(text: str, preparation: Preparation) -> Windows:
-    """Translating costs far more than encoding, so its bound is lower."""
-    most = preparation.max_windows * _CHARACTERS_TRANSLATED_PER_WINDOW
-    if not preparation.enabled or len(text) <= most:
-        return Windows([text])
-    text = "\n".join(dict.fromkeys(split_sentences(text)))
-    if len(text) <= most:
-        return Windows([text])
-    return Windows([f"{text[: most // 2]}\n{text[-most // 2 :]}"], True)
+def request_windows(request: Request, preparation: Preparation) -> Windows:
+    """An offence is read alone, since the text would drown it. An aside is read with the text,
+    since a name or two alone fit any label by chance."""
+    read = windows(request.text, preparation)
+    texts = [*read.texts, *request.offences]
+    if request.asides:
+        texts.append("\n".join([*request.asides, read.texts[0]]))
+    return Windows(texts, read.is_doubtful, request.rivals)
+
+
+def learned_windows(request: Request, preparation: Preparation) -> Windows:
+    """A learned model weighs all of it together, as it was trained to."""
+    read = windows(request.whole, preparation, whole_if_it_fits=True)
+    return read._replace(rivals=request.rivals)
+
+
+def in_pieces(line: str) -> list[str]:
+    """Stretches so short that small talk does not drown a request in them."""
+    if size(line) <= _DILUTED_SIZE:
+        return [line]
+    pieces = (piece for sentence in split_sentences(line) for piece in _pieces(sentence))
+    return _packed(pieces, _DILUTED_SIZE)
 
 
 def size(text: str) -> int:

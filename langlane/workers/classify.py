@@ -2,15 +2,19 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from langlane.errors import ModelUnavailableError
 from langlane.messages import Lane, Queue, Verdict
 from langlane.policies.models import Preparation
 from langlane.policies.policy import Policy
+from langlane.router.routing import rerouted
 from langlane.storage.claims import Job, Outcome, Retry
-from langlane.text.preparation import prepare
-from langlane.text.windows import Windows, part_to_translate, windows
+from langlane.storage.translations import IMPORTED
+from langlane.text.parts import Part, Request, joined
+from langlane.text.preparation import message_proper, take_apart
+from langlane.text.translating import source_of
 from langlane.workers.stage import Stage, Stopwatch
 
 if TYPE_CHECKING:
@@ -33,7 +37,7 @@ class ClassifyStage(Stage):
         outcomes: dict[int, Outcome] = {}
         for policy, group in self.by_policy(jobs):
             try:
-                outcomes |= self.label(policy, group, stopwatch)
+                outcomes |= self._serve(policy, group, stopwatch)
             except ModelUnavailableError as error:
                 if group[0].is_shadow:
                     outcomes |= {job.id: self.give_up(job, str(error)) for job in group}
@@ -45,28 +49,51 @@ class ClassifyStage(Stage):
         return outcomes
 
     def label(
-        self, policy: Policy, jobs: Sequence[Job], stopwatch: Stopwatch
+        self,
+        policy: Policy,
+        requests: Sequence[tuple[Job, Request]],
+        classifier: "ZeroShotClassifier",
+        stopwatch: Stopwatch,
     ) -> dict[int, Verdict]:
-        from langlane.inference.classifier import classify_windows
-
-        classifier = self._classifier(policy)
+        jobs, its_requests = zip(*requests, strict=True)
         with stopwatch.running():
-            verdicts = classify_windows(
-                [_windows(job, policy.preparation) for job in jobs],
-                policy.labels,
-                lambda texts, _: classifier.classify(texts, policy.min_similarity),
-            )
+            verdicts = classifier.label(its_requests, policy)
         return {job.id: verdict for job, verdict in zip(jobs, verdicts, strict=True)}
+
+    def _serve(
+        self, policy: Policy, jobs: Sequence[Job], stopwatch: Stopwatch
+    ) -> dict[int, Outcome]:
+        classifier, preparation = self._classifier(policy).remembering(), policy.preparation
+        with stopwatch.running():
+            messages, are_cut = zip(*(_parts(job, preparation) for job in jobs), strict=True)
+            requests = classifier.choose(
+                messages, preparation, for_learned_lane=self.queue is Queue.LEARNED
+            )
+            narrowed = [
+                (job, request.text)
+                for job, parts, request in zip(jobs, messages, requests, strict=True)
+                if len(parts) > 1 and request.text != joined(message_proper(parts))
+            ]
+            moves = rerouted(narrowed, policy, self.deployment.settings.cache)
+        staying = [
+            (job, its) for job, its in zip(jobs, requests, strict=True) if job.id not in moves
+        ]
+        verdicts = self.label(policy, staying, classifier, stopwatch) if staying else {}
+        for job in compress(jobs, are_cut):
+            verdicts[job.id] = verdicts[job.id]._replace(needs_review=True)
+        return {**moves, **verdicts}
 
     def _classifier(self, policy: Policy) -> "ZeroShotClassifier":
         return self.deployment.models.classifier(policy.encoder_for(self.queue), policy.labels)
 
 
-def _windows(job: Job, preparation: Preparation) -> Windows:
-    prepared = prepare(job.text, preparation)
-    if not job.route.translation:
-        return windows(prepared, preparation)
+def _parts(job: Job, preparation: Preparation) -> tuple[list[Part], bool]:
+    """Also whether the message was too long to be translated whole."""
+    english = job.route.translation
+    if not english:
+        return take_apart(job.text, preparation), False
+    source = source_of(job.text, preparation)
     # An imported translation is of the whole mail, with its signature and quotes.
-    english = windows(prepare(job.route.translation, preparation), preparation)
-    is_cut = part_to_translate(prepared, preparation).is_doubtful
-    return english._replace(is_doubtful=True) if is_cut else english
+    is_imported = str(job.route.translator).startswith(IMPORTED)
+    parts = take_apart(english, preparation) if is_imported else source.read(english, preparation)
+    return parts, source.is_cut

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from langlane.messages import Lane, Verdict
-from langlane.policies.models import LearnedSpec
 from langlane.policies.policy import Policy
 from langlane.storage.claims import Job
-from langlane.text.preparation import prepare
+from langlane.text.parts import Request
 from langlane.workers.classify import ClassifyStage
 from langlane.workers.stage import Stopwatch
+
+if TYPE_CHECKING:
+    from langlane.inference.classifier import ZeroShotClassifier
 
 
 class LearnedStage(ClassifyStage):
@@ -19,26 +22,25 @@ class LearnedStage(ClassifyStage):
             self.deployment.models.learned(policy.learned[language].model)
 
     def label(
-        self, policy: Policy, jobs: Sequence[Job], stopwatch: Stopwatch
+        self,
+        policy: Policy,
+        requests: Sequence[tuple[Job, Request]],
+        classifier: "ZeroShotClassifier",
+        stopwatch: Stopwatch,
     ) -> dict[int, Verdict]:
-        by_spec = defaultdict(list)
-        for job in jobs:
-            by_spec[policy.learned[str(job.route.language)]].append(job)
-        found: dict[int, Verdict] = {}
-        for spec, alike in by_spec.items():
-            verdicts = self._verdicts(policy, spec, alike, stopwatch)
-            found.update(zip((job.id for job in alike), verdicts, strict=True))
-        return found
-
-    def _verdicts(
-        self, policy: Policy, spec: LearnedSpec, jobs: Sequence[Job], stopwatch: Stopwatch
-    ) -> list[Verdict]:
         # SciPy loads only in a worker that serves this lane.
         from langlane.inference.learned.lane import LearnedClassifier
 
-        encoder = self.deployment.models.encoder(policy.direct_encoder)
-        model = self.deployment.models.learned(spec.model)
-        classifier = LearnedClassifier(model, spec, policy, self._classifier(policy))
-        with stopwatch.running():
-            prepared = [prepare(job.text, policy.preparation) for job in jobs]
-            return classifier.classify(prepared, [str(job.route.language) for job in jobs], encoder)
+        by_spec = defaultdict(list)
+        for job, request in requests:
+            by_spec[policy.learned[str(job.route.language)]].append((job, request))
+        found: dict[int, Verdict] = {}
+        for spec, alike in by_spec.items():
+            jobs, its_requests = zip(*alike, strict=True)
+            model = self.deployment.models.learned(spec.model)
+            lane = LearnedClassifier(model, spec, policy, classifier)
+            with stopwatch.running():
+                languages = [str(job.route.language) for job in jobs]
+                verdicts = lane.classify(its_requests, languages)
+            found.update(zip((job.id for job in jobs), verdicts, strict=True))
+        return found

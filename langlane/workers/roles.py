@@ -33,14 +33,6 @@ ROLES = {
 MONITOR_IDLE_S = 0.5
 STREAM_IDLE_S = 0.05
 WEBHOOK_IDLE_S = 0.2
-# The queues whose jobs may still arrive on each queue. A fallback goes from translate to direct.
-_FEEDERS = {
-    Queue.ROUTE: set(),
-    Queue.TRANSLATE: {Queue.ROUTE},
-    Queue.LEARNED: {Queue.ROUTE},
-    Queue.DIRECT: {Queue.ROUTE, Queue.TRANSLATE},
-    Queue.ENGLISH: {Queue.ROUTE, Queue.TRANSLATE},
-}
 DRAIN_CHECK_S = 0.1
 # How long a draining worker waits for the workers before it to start.
 FEEDER_START_S = 10.0
@@ -87,11 +79,13 @@ def work(deployment: Deployment, roles: Iterable[str], drain: bool, stop: thread
     pool = WorkerPool(deployment, queues)
     for policy in deployment.policies.active_by_task().values():
         pool.warm_up(policy)
-    feeders = (
-        set(Queue)
-        if "monitor" in names or ("ingest" in names and deployment.settings.results_queue)
-        else set[Queue]().union(*map(_FEEDERS.__getitem__, queues))
+    # Any queue may pass a job to any lane, by a fallback or once its language is corrected.
+    follows_lanes = (
+        any(queue is not Queue.ROUTE for queue in queues)
+        or "monitor" in names
+        or ("ingest" in names and deployment.settings.results_queue)
     )
+    feeders = set(Queue) if follows_lanes else set()
     with pool, ExitStack() as running:
         if pool.serves(Queue.ROUTE):
             deployment.local_brokers.append(pool.broker)

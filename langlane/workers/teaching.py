@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from langlane.inference.learned.lane import LearnedClassifier, RememberingEncoder
+from langlane.inference.learned.lane import LearnedClassifier
 from langlane.inference.learned.long_numbers import without_long_numbers
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.training import Examples, train
@@ -16,7 +16,8 @@ from langlane.storage import learning
 from langlane.storage.database import chunks
 from langlane.storage.learning import LabelledRow
 from langlane.storage.policies import PolicyStore
-from langlane.text.preparation import prepare
+from langlane.text.parts import Request
+from langlane.text.preparation import take_apart
 from langlane.text.windows import stretches
 from langlane.workers.deployment import Deployment
 
@@ -67,14 +68,25 @@ class Teacher:
     ) -> None:
         self.rows = rows
         self._deployment, self._policy, self._options = deployment, policy, options
-        encoder = RememberingEncoder(deployment.models.encoder(policy.direct_encoder))
-        self._encoder = encoder
+        self._zero_shot = deployment.models.classifier(
+            policy.direct_encoder, policy.labels
+        ).remembering()
+        encoder = self._zero_shot.encoder
         self._label_texts = [label.text for label in policy.labels]
         self._label_vectors = encoder.encode_labels(self._label_texts)
-        self._prepared = [prepare(row.text, policy.preparation) for row in rows]
+        self._requests: list[Request] = []
+        for some in chunks(rows):
+            messages = [take_apart(row.text, policy.preparation) for row in some]
+            self._requests += self._zero_shot.choose(
+                messages, policy.preparation, for_learned_lane=True
+            )
         parts = [
-            stretches(without_long_numbers(text), _MOST_EXAMPLES_OF_A_ROW, policy.preparation)
-            for text in self._prepared
+            stretches(
+                without_long_numbers(each.whole),
+                _MOST_EXAMPLES_OF_A_ROW,
+                policy.preparation,
+            )
+            for each in self._requests
         ]
         texts = [text for its in parts for text in its]
         owners = [row for row, its in enumerate(parts) for _ in its]
@@ -117,12 +129,9 @@ class Teacher:
             if as_served
             else LearnedSpec(model="", labels=0, cascade=False)
         )
-        policy = self._policy
-        zero_shot = self._deployment.models.classifier(policy.direct_encoder, policy.labels)
-        return LearnedClassifier(model, spec, policy, zero_shot).classify(
-            [self._prepared[row] for row in rows],
+        return LearnedClassifier(model, spec, self._policy, self._zero_shot).classify(
+            [self._requests[row] for row in rows],
             [self.rows[row].language for row in rows],
-            self._encoder,
         )
 
     def publish(self, task: str, languages: Iterable[str], name: str | None = None) -> Policy:

@@ -7,15 +7,23 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from langlane.errors import ModelUnavailableError
-from langlane.inference.translators.trust import is_cut_short, is_looping
-from langlane.messages import UNTRUSTED, Lane, Queue, storable, text_digest
-from langlane.policies.models import Preparation, TranslatorRuntime, TranslatorSpec
+from langlane.inference.translators.trust import is_cut_short, is_looping, is_unchanged
+from langlane.messages import (
+    OWN_FALLBACKS,
+    UNCHANGED,
+    UNTRUSTED,
+    Lane,
+    Queue,
+    storable,
+    text_digest,
+)
+from langlane.policies.models import TranslatorRuntime, TranslatorSpec
 from langlane.policies.policy import Policy
 from langlane.storage import translations
 from langlane.storage.claims import Failed, Job, Move, Outcome, Retry
 from langlane.storage.translations import CachedTranslation, cache_name
-from langlane.text.preparation import prepare
-from langlane.text.windows import part_to_translate
+from langlane.text.parts import joined
+from langlane.text.translating import Source, source_of
 from langlane.workers.deployment import Deployment
 from langlane.workers.stage import Stage, Stopwatch
 
@@ -44,7 +52,7 @@ class TranslateStage(Stage):
         return outcomes
 
     def give_up(self, job: Job, cause: str) -> Outcome:
-        if job.is_shadow and cause == UNTRUSTED:
+        if job.is_shadow and cause in OWN_FALLBACKS:
             return Move(Queue.DIRECT, job.route)
         effect = "Skipping shadow runs of %s" if job.is_shadow else "Sending %s direct, as fallback"
         if (effect, cause) not in self._reported:
@@ -66,18 +74,12 @@ class TranslateStage(Stage):
             return {job.id: self.give_up(job, cause) for job in jobs}
         with stopwatch.running():
             sources = {job.text_digest: source_of(job.text, preparation) for job in jobs}
+            texts = {digest: source.text for digest, source in sources.items()}
             english = translations.look_up(
-                self.deployment.database, cache_name(spec), language, sources
+                self.deployment.database, cache_name(spec), language, texts
             )
         cause = UNTRUSTED
-        missing = {digest: text for digest, text in sources.items() if digest not in english}
-        if preparation.enabled and spec.runtime is TranslatorRuntime.IMPORTED:
-            english = {
-                digest: output
-                for digest, output in english.items()
-                if _is_sound(sources[digest], output)
-            }
-        if missing:
+        if missing := {digest: each for digest, each in sources.items() if digest not in english}:
             if jobs[0].is_shadow and self._is_being_fetched(spec):
                 return {job.id: Retry(FETCH_WAIT_S, counts_as_attempt=False) for job in jobs}
             try:
@@ -90,13 +92,16 @@ class TranslateStage(Stage):
                 cause = str(error)
         outcomes: dict[int, Outcome] = {}
         for job in jobs:
-            if job.text_digest in english:
-                route = job.route._replace(
-                    translation=english[job.text_digest], translator=spec.model
-                )
-                outcomes[job.id] = Move(Queue.ENGLISH, route)
-            else:
+            output = english.get(job.text_digest)
+            if output is None:
                 outcomes[job.id] = self.give_up(job, cause)
+            elif preparation.enabled and (
+                flaw := _flaw(job, sources[job.text_digest], output, spec)
+            ):
+                outcomes[job.id] = self.give_up(job, flaw)
+            else:
+                route = job.route._replace(translation=output, translator=spec.model)
+                outcomes[job.id] = Move(Queue.ENGLISH, route)
         return outcomes
 
     def _is_being_fetched(self, spec: TranslatorSpec) -> bool:
@@ -114,34 +119,48 @@ class TranslateStage(Stage):
         return self._preparations[spec].is_alive()
 
     def _translate_live(
-        self, texts: Mapping[str, str], language: str, spec: TranslatorSpec, stopwatch: Stopwatch
+        self,
+        sources: Mapping[str, Source],
+        language: str,
+        spec: TranslatorSpec,
+        stopwatch: Stopwatch,
     ) -> list[CachedTranslation]:
         if spec.runtime is TranslatorRuntime.IMPORTED:
             raise ModelUnavailableError(f"{spec.model} has no translation of this {language} text.")
         translator = self.deployment.models.translator(spec)
         before_s = stopwatch.elapsed_s
         with stopwatch.running():
-            outputs = translator.to_english(list(texts.values()), language)
-        each_s = (stopwatch.elapsed_s - before_s) / len(texts)
+            lines = [line for source in sources.values() for line in source.lines]
+            outputs = iter(translator.to_english(lines, language))
+        each_s = (stopwatch.elapsed_s - before_s) / len(sources)
         return [
             CachedTranslation(
                 translator=cache_name(spec),
                 language=language,
                 text_digest=digest,
-                source_digest=text_digest(texts[digest]),
-                english=storable(output),
+                source_digest=text_digest(source.text),
+                english=storable(english),
                 compute_s=each_s,
             )
-            for digest, output in zip(texts, outputs, strict=True)
-            if output is not None and not is_cut_short(texts[digest], output)
+            for digest, source in sources.items()
+            if (english := _whole(source, [next(outputs) for _ in source.lines])) is not None
         ]
 
 
-def source_of(text: str, preparation: Preparation) -> str:
-    """What a translator reads of a message."""
-    return part_to_translate(prepare(text, preparation), preparation).texts[0]
+def _whole(source: Source, outputs: Sequence[str | None]) -> str | None:
+    """An aside may fail alone. Leaving out any other line could leave out the request."""
+    english, count = [output or "" for output in outputs], len(source.proper)
+    if None in outputs[:count] or is_cut_short(joined(source.proper), " ".join(english[:count])):
+        return None
+    return source.written(english)
 
 
-def _is_sound(source: str, imported: str) -> bool:
-    """A live translator's loops are caught sentence by sentence. Nobody has checked an import."""
-    return not (is_cut_short(source, imported) or is_looping(source.split(), imported.split()))
+def _flaw(job: Job, source: Source, english: str, spec: TranslatorSpec) -> str | None:
+    if spec.runtime is not TranslatorRuntime.IMPORTED:
+        proper = english.split("\n")[: len(source.proper)]
+        return UNCHANGED if is_unchanged(joined(source.proper), " ".join(proper)) else None
+    # A live translator's loops are caught sentence by sentence. Nobody has checked an import.
+    original = joined(source.proper)
+    if is_cut_short(original, english) or is_looping(original.split(), english.split()):
+        return UNTRUSTED
+    return UNCHANGED if is_unchanged(job.text, english) else None

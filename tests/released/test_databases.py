@@ -8,16 +8,22 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, select
 
-from langlane.errors import ConfigError
+from langlane.errors import ConfigError, LanglaneError
 from langlane.messages import Lane
+from langlane.storage import trials
 from langlane.storage.webhooks import all_webhooks
 from langlane.web.app import create_app
+from langlane.workers.proposing import standing
 from tests.released.fixture import RELEASES, Release, restore, stand_in_for_translators
 from tests.samples import GERMAN
 
 # Upgrades rewrite or drop rows of these on purpose.
 UPGRADED_TABLES = {"translations", "trained_texts"}
-UPGRADED_COLUMNS = {"results": {"translation"}, "trials": {"closed_at"}}
+UPGRADED_COLUMNS = {
+    "results": {"translation"},
+    "trials": {"closed_at"},
+    "proposals": {"state", "stale_because"},
+}
 # Without the monitor, which would train, and without webhooks.
 LANE_ROLES = ["router", "direct", "translate", "english", "learned"]
 
@@ -102,16 +108,22 @@ def test_policies_and_their_ways_keep_their_ids(client, release):
                     assert entry.policy.way_id(language, Lane(lane)) == way_id
 
 
-def test_open_trials_keep_their_evidence(client, release):
-    for task, saved in release.tasks.items():
-        assert_answers_as_before(client.for_task(task).lifecycle().trials(), saved["trials"])
+def test_open_trials_are_closed_with_their_evidence_kept(client, release):
+    with client.deployment.database.read() as connection:
+        for task, saved in release.tasks.items():
+            closed = trials.with_ids(connection, [trial["id"] for trial in saved["trials"]])
+            assert all(trial.closed_at for trial in closed)
+            standings = [standing(connection, trial) for trial in closed]
+            assert_answers_as_before(sorted(standings, key=lambda its: its.id), saved["trials"])
+            assert client.for_task(task).lifecycle().trials() == []
 
 
-def test_the_open_proposal_can_be_activated(client, release):
+def test_the_proposal_of_a_closed_trial_is_kept_and_says_why_it_is_stale(client, release):
     saved, lifecycle = release.tasks["default"]["proposal"], client.lifecycle()
 
-    assert (lifecycle.proposal().state, saved["state"]) == ("open", "open")
-    assert lifecycle.activate(lifecycle.freeze()).id == saved["policy"]
+    assert (lifecycle.proposal().policy, saved["state"]) == (saved["policy"], "open")
+    with pytest.raises(LanglaneError, match="an upgrade closed its trials"):
+        lifecycle.freeze()
 
 
 def test_pending_messages_finish_with_one_result_each(client, release):

@@ -83,7 +83,18 @@ def test_what_follows_the_message_is_dropped(after, line_end):
         f"&lt;p&gt;{ASK}&lt;/p&gt;",
         f"<html><body></body></html>{ASK}",
         pytest.param("<div>" * 5000 + ASK + "</div>" * 5000, id="deeply nested"),
-        f"{ASK} https://example.com/login?reset=1 <mailto:billing@example.com> [cid:image001.png]",
+        f"{ASK} <mailto:billing@example.com> [cid:image001.png]",
+        f"Name: Ann Lee\nEmail: ann@example.com\nMessage: {ASK}",
+        f"Yhteydenotto\nNimi: Anna\nSähköposti: a@example.com\nViesti:\n{ASK}",
+        f"*Nimi*\nAnna\n\n*Viesti*\n{ASK}\n\n*Kaupunki*\nTurku",
+        f"{ASK}\n\nDevice: Pixel 8\nApp version: 4.2.1",
+        f"VS: Lasku 12\n{ASK}",
+        f"{ASK}\n\nLähettäjä: Tuki\nLähetetty: 4.5.2026 10.02\nSaaja: A\nAihe: X\n\n{OLD}",
+        f"{ASK}\n\n--- Vastaa tämän rivin yläpuolelle ---\n{OLD}",
+        f"VAROITUS: Tämä viesti tuli organisaation ulkopuolelta.\n{ASK}",
+        f"{ASK}\njava.io.IOException: closed\n    at com.example.Shop.pay(Shop.java:4)",
+        f"{{color:red}}{ASK}{{color}} !shot.png|width=64! [~accountid:7]",
+        f"<@U04ABC> <:sad:918273> :sob: @help_desk {ASK}",
         "My par\u200bcel\xad has\0not ar\u200drived.\ufeff\ud83d",
         "Ｍｙ　ｐａｒｃｅｌ　𝐡𝐚𝐬 not arrived.",
         ASK.upper(),
@@ -135,13 +146,17 @@ def test_a_request_in_an_odd_place_survives(mail):
     assert ASK in prepare(mail, ON)
 
 
+def test_a_link_leaves_its_host():
+    assert prepare(f"{ASK} https://Example.com/login?reset=1", ON) == f"{ASK} www.example.com"
+
+
 def test_wrapped_lines_are_joined():
     lines = ["I ordered a lamp three weeks ago and it has still not been delivered to", "my house."]
     assert prepare("\n".join(lines), ON) == " ".join(lines)
 
 
 def test_each_part_can_be_turned_off():
-    mail = "<p>See www.example.com now</p><p>Regards,<br>Ann</p>"
+    mail = "<p>See www.example.com/offer now</p><p>Regards,<br>Ann</p>"
     assert prepare(mail, UNPREPARED) == mail
-    assert prepare(mail, Preparation(strip_links=False)) == "See www.example.com now"
-    assert prepare(mail, Preparation(strip_mail=False)) == "See now\nRegards,\nAnn"
+    assert prepare(mail, Preparation(strip_links=False)) == "See www.example.com/offer now"
+    assert prepare(mail, Preparation(strip_mail=False)) == "See www.example.com now\nRegards,\nAnn"

@@ -8,7 +8,7 @@ import pytest
 
 from langlane.inference.classifier import classify_windows, verdicts
 from langlane.inference.translators.trust import is_cut_short
-from langlane.messages import UNTRUSTED, Lane
+from langlane.messages import UNCHANGED, UNTRUSTED, Lane
 from langlane.policies.diff import differences
 from langlane.policies.labels import Label
 from langlane.policies.models import Detection
@@ -122,6 +122,19 @@ def test_a_broken_translation_is_not_trusted(client, embedded, english):
     [result] = client.classify([GERMAN], LABELS, "R3", translations="english.tsv")
 
     assert (result.lane, result.fallback_reason) == (Lane.DIRECT, UNTRUSTED)
+
+
+@pytest.mark.usefixtures("free_models")
+def test_a_translation_that_equals_its_source_falls_back(client, embedded, monkeypatch):
+    embedded.write("english.tsv", "language\ttext\ttranslation\nde\tRechnung\trechnung.\n")
+    monkeypatch.setattr(stand_ins.SecondWordTranslator, "to_english", lambda _, texts, code: texts)
+    message = {"text": "Rechnung", "language": "de"}
+
+    results = client.classify([message], LABELS, "R3") + client.classify(
+        [message], LABELS, "R3", translations="english.tsv"
+    )
+
+    assert [(each.lane, each.fallback_reason) for each in results] == [(Lane.DIRECT, UNCHANGED)] * 2
 
 
 def test_a_short_answer_to_a_short_text_is_trusted():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from langlane.messages import MAX_TEXT_CHARACTERS, storable
 from langlane.policies.models import Preparation
-from langlane.text.preparation import prepare
+from langlane.text.preparation import prepare, take_apart
 from langlane.text.windows import WINDOW, size, windows
 
 ON = Preparation()
@@ -37,6 +37,14 @@ def test_prose_comes_through_whatever_is_quoted_under_it(prose, form, older):
     assert prepare(form.format(prose) + quoted, ON).startswith(prose)
 
 
+@seeded
+@given(junk, sentences, junk)
+def test_a_line_of_prose_is_in_some_part_whatever_surrounds_it(above, prose, below):
+    above, below = (text.replace("<", "").replace("&", "") for text in (above, below))
+    parts = take_apart(storable(f"{above}\n\n{prose}\n\n{below}"), ON)
+    assert any(prose in part.text for part in parts)
+
+
 @settings(seeded, max_examples=50)
 @given(st.lists(sentences, min_size=1, max_size=12), st.integers(2, 40))
 def test_every_word_is_in_a_window_or_the_message_is_marked(parts, most):
@@ -47,7 +55,27 @@ def test_every_word_is_in_a_window_or_the_message_is_marked(parts, most):
     assert read.is_doubtful or set(" ".join(read.texts).split()) >= set(text.split())
 
 
-@pytest.mark.parametrize("unit", ["a", "a.", "a@", "<", "<b></i>", "\u0301", "Re: ", "-", "> "])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "a",
+        "a.",
+        "a@",
+        "<",
+        "<b></i>",
+        "\u0301",
+        "Re: ",
+        "-",
+        "> ",
+        "a: b\n",
+        "[a\n",
+        "!a",
+        "{code}",
+        "Ann\n",
+        ":a",
+        "*",
+    ],
+)
 def test_the_largest_message_is_prepared(unit):
     """Anything quadratic would take hours here."""
     text = "<p>x " + unit * ((MAX_TEXT_CHARACTERS - 5) // len(unit))

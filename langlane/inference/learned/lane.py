@@ -11,30 +11,14 @@ from langlane.inference.classifier import (
     classify_windows,
     verdicts,
 )
-from langlane.inference.encoders.loading import Encoder
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.scores import Floats
 from langlane.messages import Verdict
 from langlane.policies.labels import join_labels, split_labels
 from langlane.policies.models import LearnedSpec
 from langlane.policies.policy import Policy
-from langlane.text.windows import windows
-
-
-class RememberingEncoder:
-    """Encodes each text once. It keeps every vector, so it must be short-lived."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self._vectors: dict[str, Floats] = {}
-
-    def encode(self, texts: Sequence[str]) -> Floats:
-        if new := list(dict.fromkeys(text for text in texts if text not in self._vectors)):
-            self._vectors.update(zip(new, self._encoder.encode(new), strict=True))
-        return np.stack([self._vectors[text] for text in texts])
-
-    def encode_labels(self, texts: Sequence[str]) -> Floats:
-        return self._encoder.encode_labels(texts)
+from langlane.text.parts import Request
+from langlane.text.windows import learned_windows
 
 
 class LearnedClassifier:
@@ -45,12 +29,8 @@ class LearnedClassifier:
     ) -> None:
         self._model, self._spec, self._policy, self._zero_shot = model, spec, policy, zero_shot
 
-    def classify(
-        self, prepared: Sequence[str], languages: Sequence[str], encoder: Encoder
-    ) -> list[Verdict]:
+    def classify(self, requests: Sequence[Request], languages: Sequence[str]) -> list[Verdict]:
         model, labels, preparation = self._model, self._policy.labels, self._policy.preparation
-        if model.zero_shot_floors:
-            encoder = RememberingEncoder(encoder)
         # By message, the labels that the zero-shot rule may give it.
         left_open: dict[int, set[str]] = defaultdict(set)
 
@@ -59,17 +39,17 @@ class LearnedClassifier:
             chances = model.predict(
                 texts,
                 its_languages,
-                lambda rows: encoder.encode([texts[row] for row in rows]),
+                lambda rows: self._zero_shot.encoder.encode([texts[row] for row in rows]),
                 cascade=self._spec.cascade,
             )
             for row, column in np.argwhere(model.left_to_zero_shot(chances, its_languages)):
                 left_open[owners[row]].add(labels[column].name)
             return self._verdicts(chances)
 
-        read = [windows(text, preparation, whole_if_it_fits=True) for text in prepared]
+        read = [learned_windows(each, preparation) for each in requests]
         found = classify_windows(read, labels, classify)
         if left_open:
-            guesses = self._zero_shot_verdicts([prepared[row] for row in left_open], encoder)
+            guesses = self._zero_shot.label([requests[row] for row in left_open], self._policy)
             for (row, names), guess in zip(left_open.items(), guesses, strict=True):
                 found[row] = self._joined(found[row], guess, names)
         return found
@@ -88,17 +68,6 @@ class LearnedClassifier:
             each._replace(needs_review=True) if each.score < spec.review_below else each
             for each in found
         ]
-
-    def _zero_shot_verdicts(self, prepared: Sequence[str], encoder: Encoder) -> list[Verdict]:
-        """What the direct lane says. It cuts a message into more windows than the model reads."""
-        policy = self._policy
-        return classify_windows(
-            [windows(text, policy.preparation) for text in prepared],
-            policy.labels,
-            lambda texts, _: self._zero_shot.of_vectors(
-                encoder.encode(texts), policy.min_similarity
-            ),
-        )
 
     def _joined(self, learned: Verdict, guess: Verdict, left_open: set[str]) -> Verdict:
         labels = self._policy.labels

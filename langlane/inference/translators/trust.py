@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from langlane.messages import normalised
+
 _LONGEST_LOOP_TOKENS = 12
 # "Very, very, very" is still language.
 _NATURAL_REPEATS = 3
@@ -26,6 +28,12 @@ def is_cut_short(source: str, english: str) -> bool:
     if given < _SHORTEST_JUDGED_SOURCE:
         return not returned
     return returned < _LEAST_SHARE_OF_LETTERS * given
+
+
+def is_unchanged(source: str, english: str) -> bool:
+    """The English encoder cannot read a word that was only copied, and the direct one may."""
+    given, returned = ("".join(filter(str.isalpha, normalised(text))) for text in (source, english))
+    return given == returned
 
 
 def _most_repeats(tokens: Sequence[str]) -> int:

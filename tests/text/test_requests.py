@@ -1,0 +1,173 @@
+"""The request is found among forms, quotes and banners. The messages are model-written and
+model-labelled."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks.wrapped_requests import measure, read_wrappers
+from langlane import Client
+from langlane.messages import Lane
+from langlane.policies.models import UNPREPARED
+from langlane.storage.learning import LabelledRow
+from langlane.text.preparation import take_apart
+from langlane.workers.teaching import LearningOptions, Teacher
+from tests.samples import GERMAN, LABELS, TICKETS
+from tests.sites import ROOT
+
+HERE = Path(__file__).parent
+BANNER = "This email came from outside the company. Do not click links or open attachments."
+MODERATION = ROOT / "examples" / "moderation-labels.toml"
+
+
+def read_rows(name):
+    return [json.loads(line) for line in (HERE / name).read_text(encoding="utf-8").splitlines()]
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with Client(home=tmp_path_factory.mktemp("home"), audit_rate=0) as client:
+        yield client
+
+
+@pytest.fixture
+def translations(client, monkeypatch):
+    """The translator knows the lines that a test puts here, and gives any other line back."""
+    known = {}
+    translator = SimpleNamespace(to_english=lambda texts, _: [known.get(t, t) for t in texts])
+    monkeypatch.setattr(client.deployment.models, "translator", lambda spec: translator)
+    return known
+
+
+def test_each_kind_of_mail_gets_its_language_and_label(client):
+    cases = read_rows("requests.jsonl")
+
+    results = client.classify([case["text"] for case in cases], LABELS, "R0")
+
+    wrong = [
+        (case["id"], result.language, result.label)
+        for case, result in zip(cases, results, strict=True)
+        if result.language != case["expect_language"]
+        or result.label != case.get("expect_label", result.label)
+    ]
+    assert wrong == []
+
+
+def test_rows_keep_their_labels_in_wrappers_of_languages_that_the_rules_do_not_know(client):
+    wrappers = read_wrappers("measure")
+    rows = [SimpleNamespace(**row) for row in read_rows("rows.jsonl")]
+    # Each wrapper gets two rows.
+    rows = [rows[place % len(rows)] for place in range(2 * len(wrappers))]
+
+    figures = measure(client, client.build_policy(LABELS, "R0"), rows, wrappers)
+
+    assert len({wrapper["language"] for wrapper in wrappers}) >= 10
+    assert figures.missing <= 0.01
+    assert figures.bare_f1 > 0.9
+    assert figures.wrapped_f1 >= figures.bare_f1 - 0.03
+
+
+def test_clean_text_keeps_its_label_and_score(client):
+    texts = [row["text"] for row in read_rows("rows.jsonl")]
+    policy = client.build_policy(LABELS, "R0")
+    raw = policy.model_copy(update={"preparation": UNPREPARED})
+    texts += [f"{row['label'].title()} problem\n{row['text']}" for row in TICKETS]
+
+    prepared, unprepared = (client.classify(texts, policy=each) for each in (policy, raw))
+
+    assert [each.top for each in prepared] == [each.top for each in unprepared]
+
+
+def test_a_close_choice_between_lines_that_decides_the_label_is_marked(client):
+    unclear = "Re: Cannot sign in to my account\nAny update?"
+    clear = "Re: Cannot sign in to my account\nMy parcel has not been delivered."
+
+    results = client.classify([unclear, clear], LABELS, "R0")
+
+    assert [(r.label, r.needs_review) for r in results] == [("login", True), ("delivery", False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("Hello Stupid\nwhen will you answer?", "harassment"),
+        ("Dear Morons,\n\nThe site is down again.", "harassment"),
+        ("Nice photo of the lake.\n\nBest regards,\nYou Worthless Idiot", "harassment"),
+        ("Thanks for the tip.\n-- \nI am going to hurt you and kill you", "threat"),
+        ("Hallo Vollidiot,\n\nwann kommt die Antwort?", "harassment"),
+        ("Re: you are an idiot\nsee you at the meeting tomorrow", "harassment"),
+        ("Name: Stupid Idiot\nEmail: a@example.com\nMessage: when do you open?", "harassment"),
+        ("@stupid_ugly_loser see you at school", "harassment"),
+        ("Great post https://win-free-money.example/claim-prize", "spam"),
+        ("Look www.example.com/win/free/money/now", "spam"),
+        (f"{BANNER}\n\nHello Ann,\n\nnice photo of the lake\n\nBest,\nTom Baker", "none"),
+    ],
+)
+def test_an_offence_counts_wherever_it_stands(client, text, label):
+    [result] = client.classify([text], MODERATION, "R0")
+
+    assert label in result.label.split(",")
+
+
+def test_a_learned_model_sees_greetings_and_hosts_that_mean_nothing_to_the_encoder(client):
+    task = client.for_task("learned")
+    policy = task.init({"abuse": "abuse or spam", "fine": "an ordinary message"}, "R0")
+    forms = {
+        "Hello Zorbag,\nwhen is game {} on?": "abuse",
+        "Hello Anna,\nwhen is game {} on?": "fine",
+        "see picture {} at https://qxv.example/a": "abuse",
+        "see picture {} at https://club.example/a": "fine",
+    }
+    rows = [
+        LabelledRow(key=form.format(n), language="en", text=form.format(n), label=label)
+        for form, label in forms.items()
+        for n in range(12)
+    ]
+    trained = Teacher(task.deployment, policy, rows, LearningOptions()).publish("learned", ["en"])
+    task.init(policy=trained.rerouted("learned", {"en": Lane.LEARNED}))
+
+    results = task.classify([{"text": form.format(99), "language": "en"} for form in forms])
+
+    assert [result.label for result in results] == list(forms.values())
+
+
+def test_a_request_under_a_banner_goes_to_the_lane_of_its_own_language(client, translations):
+    translations[GERMAN] = "I forgot my password and cannot sign in."
+    policy = client.build_policy(LABELS, "R3").rerouted("German only", {"de": Lane.TRANSLATE})
+    mail = f"{BANNER} Report anything suspicious to the security team at once.\n\n{GERMAN}"
+
+    found, given = client.classify([mail, {"text": mail, "language": "en"}], policy=policy)
+
+    assert (found.language, found.lane, found.label) == ("de", Lane.TRANSLATE, "login")
+    assert (given.language, given.lane, given.label) == ("en", Lane.DIRECT, "login")
+
+
+def test_the_translate_lane_finds_the_request_under_a_note_and_not_under_a_reply(
+    client, translations
+):
+    translations |= {
+        "Tafadhali angalia hapa chini.": "Please see below.",
+        "Kifurushi changu hakijafika.": "My parcel has not arrived.",
+        "Nimesahau nenosiri langu.": "I forgot my password.",
+    }
+    older = "\n\nMnamo 4 Mei 2026 10:02, <a@example.com> aliandika:\nKifurushi changu hakijafika."
+    mails = [own + older for own in ("Tafadhali angalia hapa chini.", "Nimesahau nenosiri langu.")]
+
+    note, reply = client.classify([{"text": m, "language": "sw"} for m in mails], LABELS, "R3")
+
+    assert (note.lane, note.label, reply.label) == (Lane.TRANSLATE, "delivery", "login")
+    assert reply.translation == "I forgot my password.\n> My parcel has not arrived."
+
+
+def test_a_message_is_read_alike_in_any_batch(client):
+    policy = client.build_policy(LABELS, "R0")
+    classifier = client.deployment.models.classifier(policy.direct_encoder, policy.labels)
+    messages = [
+        take_apart(case["text"], policy.preparation) for case in read_rows("requests.jsonl")
+    ]
+
+    together = classifier.choose(messages, policy.preparation)
+
+    assert together == [classifier.choose([parts], policy.preparation)[0] for parts in messages]

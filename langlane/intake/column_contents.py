@@ -1,6 +1,7 @@
 """What each column of a table holds, judged by its first rows and in any language."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -8,13 +9,13 @@ from typing import Any
 
 from langlane.intake.json_exports import is_rich_text, plain_text
 from langlane.intake.nested_columns import NestedColumn
-from langlane.intake.records import Column, Record, cell_text
+from langlane.intake.records import Column, Record, cell_text, column_key
 from langlane.intake.tables import Table
 
 SAMPLED_ROWS = 1000
 
 _SAMPLED_CELLS = 100_000
-_MAX_COLUMNS = 2000
+_MAX_COLUMNS = 10_000
 _DEEPEST = 4
 _JUDGED_CHARACTERS = 200
 _FEWEST_FOR_CATEGORIES = 20
@@ -25,7 +26,7 @@ _TICKET_KEY = re.compile(r"[A-Z][A-Z0-9_]{1,15}-\d{1,9}|[A-Z]{2,8}\d{5,12}")
 # A number with its zeros, a hash or UUID, or a time to the microsecond, which is Slack's id.
 _CODE = re.compile(r"0\d{4,8}|(?=.*[a-fA-F])[\da-fA-F-]{16,64}|\d{10}\.\d{6}|[A-Za-z]+[-_]?\d+")
 # Longer ones are telephone numbers and times.
-_NUMBER = re.compile(r"#?[1-9]\d{0,7}|0")
+_NUMBER = re.compile(r"#?[1-9]\d{0,7}(\.0)?|0")
 
 
 @dataclass(eq=False)
@@ -94,7 +95,7 @@ class Contents:
     @property
     def counts_rows(self) -> bool:
         """1, 2, 3 start again in the next file, so they are no ids."""
-        return "1" in self.cells or "0" in self.cells
+        return not {"0", "1", "1.0"}.isdisjoint(self.cells)
 
     def _holds(self, pattern: re.Pattern[str]) -> bool:
         matches = sum(pattern.fullmatch(cell) is not None for cell in self.cells)
@@ -103,20 +104,23 @@ class Contents:
 
 def sample_contents(table: Table) -> list[Contents]:
     """In the file's order, with the columns inside JSON objects. A repeated row counts once."""
-    found: dict[tuple[str, ...], Contents] = {}
-    for name in dict.fromkeys(table.header):
-        if len(found) < _MAX_COLUMNS:
-            found[name,] = Contents(Column.find(name, table.header), _parts((name,)))
+    spellings = defaultdict(list)
+    for name in table.header:
+        spellings[column_key(name)].append(name)
+    found: dict[tuple[str, ...], Contents] = {
+        (name,): Contents(Column.find(name, spellings[column_key(name)]), _parts((name,)))
+        for name in dict.fromkeys(table.header)
+    }
     seen, cell_count = set(), 0
     for record in islice(table, SAMPLED_ROWS):
-        if not isinstance(record, Record):
+        if not isinstance(record, Record) or record.may_be_footer:
             continue
         cells = list(islice(_cells(record.cells, ()), _MAX_COLUMNS))
         if (digest := hash(tuple(cells))) in seen:
             continue
         seen.add(digest)
         for keys, cell in cells:
-            if keys not in found and len(found) < 2 * _MAX_COLUMNS:
+            if keys not in found and len(found) < len(table.header) + _MAX_COLUMNS:
                 column = NestedColumn.at(keys) if len(keys) > 1 else Column(keys)
                 found[keys] = Contents(column, _parts(keys))
             if contents := found.get(keys):

@@ -31,6 +31,7 @@ class GridRecords:
     def __iter__(self) -> Iterator[Record | Rejection]:
         names = self._layout.names
         width = len(names)
+        is_set_off = False
         for number, cells in self._rows():
             if isinstance(cells, str):
                 yield Rejection(number, cells)
@@ -42,9 +43,12 @@ class GridRecords:
                 yield Rejection(number, cause, input=self._by_name(cells))
             elif len(cells) == 1 and CODE_FENCE.fullmatch(str(cells[0])):
                 continue
+            elif all(map(is_blank, cells)):
+                is_set_off = width > 2
             # Exports that were joined end to end repeat their header.
-            elif not all(map(is_blank, cells)) and (width == 1 or cells != names):
-                yield Record(number, self._by_name(cells))
+            elif width == 1 or cells != names:
+                is_set_off = is_set_off and all(map(is_blank, cells[1:]))
+                yield Record(number, self._by_name(cells), is_set_off)
 
     def _rows(self) -> Iterator[tuple[int, list[Any] | str]]:
         return islice(enumerate(self._read_rows(), 1), self._layout.header_row, None)

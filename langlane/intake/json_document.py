@@ -9,6 +9,9 @@ from langlane.intake.source import MAX_ROW_CHARACTERS, Source
 
 DECODER = json.JSONDecoder(strict=False)
 
+# A code fence or a comment, left around JSON that was pasted.
+REMARK = re.compile(r"```\w*|(?://|#).*\n")
+
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _CHUNK_CHARACTERS = 1 << 18
 
@@ -30,8 +33,11 @@ class Document:
         while True:
             if gap := _BETWEEN_VALUES.match(self._text, self._at):
                 self._at = gap.end()
-            if self._at < len(self._text) or not self._read_more():
-                return self._text[self._at : self._at + 1]
+            first = self._text[self._at : self._at + 1]
+            if first in "`/#" and (remark := REMARK.match(self._text, self._at)):
+                self._at = remark.end()
+            elif first or not self._read_more():
+                return first
 
     def take_items(self) -> Iterator[object]:
         """Those of the array that starts here."""

@@ -54,7 +54,9 @@ def _pieces_text(pieces: list[object]) -> object:
     for piece in pieces:
         if isinstance(piece, str):
             texts.append(piece)
-        elif isinstance(piece, dict) and isinstance(text := piece.get("text"), str):
+        # With an id, it is a whole message.
+        elif isinstance(piece, dict) and "id" not in piece and isinstance(piece.get("text"), str):
+            text = piece["text"]
             # A link that hides behind its words may be the spam.
             texts.append(f"{text} ({piece['href']})" if piece.get("href") else text)
         else:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from langlane.errors import InputError
-from langlane.intake.json_document import DECODER, Document, TooLongError
+from langlane.intake.json_document import DECODER, REMARK, Document, TooLongError
 from langlane.intake.json_exports import unwrap
 from langlane.intake.json_pages import RowList, Survey, take_rows
 from langlane.intake.paging import sign_of_more
@@ -20,7 +20,9 @@ LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*(\{\s*["}]|"|\]\s*$))')
 # An array or an indented object, unless its line is complete and others follow it.
-_DOCUMENT_START = re.compile(r"\s*(\{[ \t]*\n|\[(?!.*\][ \t]*\n\s*[^\s,\]]))")
+_DOCUMENT_START = re.compile(
+    rf"(?:\s|{REMARK.pattern})*+" r"(\{[ \t]*\n|\[(?!.*\][ \t]*\n\s*[^\s,\]`]))"
+)
 
 logger = logging.getLogger(__name__)
 

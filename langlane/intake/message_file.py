@@ -16,7 +16,7 @@ from langlane.intake.json_exports import is_rich_text, is_service_record, plain_
 from langlane.intake.json_records import TOO_DEEP, as_record
 from langlane.intake.records import TEXT_COLUMN, Column, Record, cell_text, column_key
 from langlane.intake.tables import Table, digest_rows
-from langlane.messages import MAX_ID_CHARACTERS, Message, Rejection, Row
+from langlane.messages import MAX_ID_CHARACTERS, Message, Rejection, Row, storable
 
 __all__ = ["ChosenColumns", "Columns", "MessageFile", "parse_item", "parse_messages"]
 
@@ -43,25 +43,31 @@ class MessageFile:
     def with_positions(self) -> Iterator[tuple[int, Row | Rejection]]:
         """A position counts every record, so skipping some changes no generated id."""
         skipped = 0
-        may_have_service_records = self._table.holds_json
         for position, record in enumerate(self._table, 1):
             if isinstance(record, Rejection):
                 yield position, record
                 continue
             values = self._fields.values(record)
-            if may_have_service_records and is_service_record(
-                record.cells, has_text=values["text"] != ""
-            ):
+            if self._is_no_message(record, values):
                 skipped += 1
             else:
                 yield position, _as_row(record, values)
         if skipped and not self._has_counted_skipped:
             self._has_counted_skipped = True
             logger.warning(
-                "%s: skipped service records, such as joins and boosts: %s.",
+                "%s: skipped rows that are no messages, such as joins, boosts or a footer: %s.",
                 self.name,
                 f"{skipped:,}",
             )
+
+    def _is_no_message(self, record: Record, values: dict[str, Any]) -> bool:
+        if self._table.holds_json:
+            return is_service_record(record.cells, has_text=values["text"] != "")
+        if not record.may_be_footer or not self._fields.id:
+            return False
+        # A ticket whose other cells are empty still has its id: one word with a digit in it.
+        id_ = cell_text(values["id"])
+        return len(id_.split()) != 1 or not any(map(str.isdigit, id_))
 
     def describe_columns(self) -> str:
         return f"{self.name}: {self.columns}."
@@ -130,7 +136,9 @@ class _Fields:
             if (text := first.value(record)) is None:
                 return ""
             return plain_text(text) if self.joins_pieces or is_rich_text(text) else text
-        cells = (cell for column in self.text for cell in column.values(record))
+        cells = [cell for column in self.text for cell in column.values(record)]
+        if all(isinstance(cell, str) for cell in cells):
+            return storable("\n".join(cells))
         parts = [part for part in map(plain_text, cells) if part != ""]
         texts = [cell_text(part) for part in parts]
         # What is not text is passed on as it is, for Message to refuse.

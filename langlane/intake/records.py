@@ -27,6 +27,8 @@ class Record:
 
     number: int
     cells: dict[str, Any]
+    # A lone cell set off below a wide table, as a report's copyright line is.
+    may_be_footer: bool = False
 
 
 class Records(Protocol):
@@ -69,8 +71,9 @@ class Column:
 
     def values(self, record: Record) -> list[Any]:
         """Every cell under this name that is not blank."""
-        cells = record.cells[self.names[0]] if self.is_repeated else [self.value(record)]
-        return [cell for cell in cells if not is_blank(cell)]
+        if self.is_repeated:
+            return [cell for cell in record.cells[self.names[0]] if not is_blank(cell)]
+        return [] if (cell := self.value(record)) is None else [cell]
 
     def value_or_list(self, record: Record) -> Any:
         """A list if several cells under a repeated name are filled, as Jira gives its labels."""

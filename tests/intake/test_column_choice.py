@@ -145,6 +145,24 @@ def test_a_plain_id_comes_before_any_other(table):
     assert ids(table(("CaseNumber", NUMBERS), ("Id", KEYS), ("Description", BODIES))) == KEYS
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Case Number,Subject,Description\n00001001,Late,No parcel",
+        "Subject,Case Number,Description\nLate,00001001,No parcel",
+    ],
+)
+def test_a_reports_footer_is_no_message(save, caplog, rows):
+    path = save(f'{rows}\n\n\n"Cases"\n"Confidential, not to be passed on"\n"Made on 4 May"\n')
+    assert (ids(path), texts(path)) == (["00001001"], ["Late\nNo parcel"])
+    assert "a footer: 3" in caplog.text
+
+
+def test_a_ticket_with_only_an_id_is_rejected_and_not_taken_for_a_footer(save):
+    _, rejection = MessageFile(save("id,subject,body\n1,Late,No parcel\n\n2,,\n"))
+    assert rejection.id == "2"
+
+
 def test_ids_and_languages_can_be_turned_off(table):
     path = table(("id", KEYS), ("text", BODIES), ("language", ["de", "de"]))
     file = MessageFile(path, Columns(id="none", language="none"))

@@ -113,6 +113,11 @@ def test_a_path_into_jiras_fields_is_followed(read):
     assert read(page, text=("fields.summary",)) == [("A-1", "Late")]
 
 
+def test_a_list_of_whole_messages_is_not_run_together_as_pieces(read):
+    chats = [{"messages": [{"id": 1, "text": "a"}, {"id": 2, "text": "b"}]}]
+    assert read(chats, text=("messages",)) == ["text: must be text"]
+
+
 def test_a_link_behind_a_piece_of_text_is_kept(read):
     pieces = ["Win ", {"type": "text_link", "text": "here", "href": "https://spam.example"}]
     assert read([{"text": pieces}]) == [(None, "Win here (https://spam.example)")]
@@ -129,7 +134,7 @@ def test_a_link_behind_a_piece_of_text_is_kept(read):
 )
 def test_service_records_are_skipped_and_counted(read, caplog, message, service):
     assert read([service, message]) == [("7", "Hi")]
-    assert "skipped service records, such as joins and boosts: 1" in caplog.text
+    assert "such as joins, boosts or a footer: 1" in caplog.text
 
 
 def test_a_picture_with_no_caption_is_rejected_and_not_skipped(read):
@@ -197,6 +202,13 @@ def test_limits_and_syntax_hold_under_any_key(save, content, cause):
     content = content.replace("LONG", "a" * 34_000_000).replace("DEEP", "[" * 100_000)
     with pytest.raises(InputError, match=cause):
         MessageFile(save(content, "t.json"))
+
+
+@pytest.mark.parametrize("around", ["```json\n%s\n```\n", "// Saved on Monday\n%s"])
+@pytest.mark.parametrize("export", [[ROW], {"posts": [ROW]}])
+def test_a_fence_or_a_comment_around_a_document_is_passed_over(save, around, export):
+    [row] = MessageFile(save(around % json.dumps(export, indent=1), "t.json"))
+    assert row.message.text == "No parcel"
 
 
 def test_a_broken_first_line_costs_only_itself(save):

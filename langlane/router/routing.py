@@ -16,6 +16,9 @@ from langlane.storage.policies import PolicyStore
 from langlane.text.links import has_words
 from langlane.text.preparation import prepare
 
+# The lines around a request are mostly in its language, and a short request alone may mislead.
+_SURE_ENOUGH_TO_MOVE = 0.4
+
 
 def route(
     jobs: Sequence[Job], policies: PolicyStore, auditor: Auditor, cache_dir: Path
@@ -49,7 +52,9 @@ def rerouted(
         and [visit.queue for visit in job.batch.path] == [Queue.ROUTE]
         and not job.batch.run.startswith(REPLAY_RUN)
     ]
-    found = detect_languages([text for _, text in open_to_change], policy.detection, cache_dir)
+    confidence = max(policy.detection.min_confidence, _SURE_ENOUGH_TO_MOVE)
+    detection = policy.detection.model_copy(update={"min_confidence": confidence})
+    found = detect_languages([text for _, text in open_to_change], detection, cache_dir)
     return {
         job.id: _way(policy, code)
         for (job, _), code in zip(open_to_change, found, strict=True)

@@ -101,11 +101,14 @@ def with_closing_apart(line: str) -> list[str]:
 def without_courtesies(part: Part) -> Iterator[Part]:
     """Drops each sentence that has only listed words. A name after them is a signature."""
     sentences = split_sentences(part.text)
-    kept = [each for each in sentences if not (is_closing(each) or _is_pleasantry(each))]
-    yield part if len(kept) == len(sentences) else part._replace(text=" ".join(kept))
+    kept, names = [], []
     for sentence in sentences:
-        if sentence not in kept and not _is_closing(folded(sentence)) and is_closing(sentence):
-            yield Part(sentence.partition(",")[2], Role.SIGNATURE)
+        if not (is_closing(sentence) or _is_pleasantry(sentence)):
+            kept.append(sentence)
+        elif not (_is_closing(folded(sentence)) or _is_pleasantry(sentence)):
+            names.append(Part(sentence.partition(",")[2], Role.SIGNATURE))
+    yield part if len(kept) == len(sentences) else part._replace(text=" ".join(kept))
+    yield from names
 
 
 def _is_pleasantry(sentence: str) -> bool:

@@ -20,6 +20,8 @@ from langlane.text.signatures import with_signature_apart
 
 # How far down a thread or a chain of forwards the message is looked for.
 _MOST_LAYERS = 6
+# The middle of a longer text, such as a pasted log, is not searched for forms and signatures.
+_LINES_AT_EACH_END = 500
 _LONGEST_NOTE = 120
 # In bytes. So little, such as "please refund", leans on the quote beside it.
 _LONGEST_REMARK = 18
@@ -101,6 +103,10 @@ def _introduction(line: str, depth: int) -> Part:
 
 
 def _own_parts(lines: Sequence[str]) -> list[Part]:
+    if len(lines) > 2 * _LINES_AT_EACH_END:
+        head, tail = lines[:_LINES_AT_EACH_END], lines[-_LINES_AT_EACH_END:]
+        middle = _unwrapped(lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END])
+        return [*_own_parts(head), *map(Part, middle), *_own_parts(tail)]
     cells = (cell for line in _unwrapped(lines) for cell in _cells(line))
     parts = [Part(piece) for cell in cells for piece in with_closing_apart(cell)]
     for step in (with_notices_apart, with_form_apart, with_greetings_apart, with_signature_apart):

@@ -4,6 +4,8 @@ import html
 import re
 from collections.abc import Mapping
 
+from langlane.text.links import has_words
+
 _BLOCKS = frozenset(
     """
     address article aside blockquote body center dd div dl dt fieldset figure footer form h1 h2 h3
@@ -29,6 +31,7 @@ _QUOTE = re.compile(
 )
 _SIGNATURE = re.compile("signature")
 _HIDDEN = re.compile(r"display: ?none|visibility: ?hidden|mso-hide: ?all")
+_WEB_LINK = re.compile(r"https?://[!-;=?-~]++")
 _SPACE = re.compile(r"\s++")
 
 _FED_CHARACTERS = 4096
@@ -89,6 +92,7 @@ class _Page:
         self.open = [(False, keeps_lines, 0)]
         self._lines: list[str] = []
         self._line: list[str] = []
+        self._link = ""
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         unseen, keeps_lines, depth = self.open[-1]
@@ -101,10 +105,17 @@ class _Page:
                 self.write_lines("--\n")
             if tag in ("td", "th"):
                 self._line.append("\t")
+            if tag == "a":
+                self._link = attributes.get("href", "")
         is_quote = tag == "blockquote" or (tag in _BLOCKS and bool(_QUOTE.search(names)))
         self.open.append((unseen, keeps_lines or tag == "pre", depth + is_quote))
 
     def end(self, tag: str) -> None:
+        if tag == "a":
+            # Where a link leads may be the offence.
+            if _WEB_LINK.fullmatch(self._link) and has_words("".join(self._line[-1:])):
+                self._line.append(f" <{self._link}>")
+            self._link = ""
         if tag in _BLOCKS and not self.open[-1][0]:
             self._break(always=False)
             if tag == "p":

@@ -73,6 +73,7 @@ def test_every_word_is_in_a_window_or_the_message_is_marked(parts, most):
         "{code}",
         "Ann\n",
         ":a",
+        "Ok. Thanks. ",
         "*",
     ],
 )

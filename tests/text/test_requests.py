@@ -101,6 +101,7 @@ def test_a_close_choice_between_lines_that_decides_the_label_is_marked(client):
         ("Name: Stupid Idiot\nEmail: a@example.com\nMessage: when do you open?", "harassment"),
         ("@stupid_ugly_loser see you at school", "harassment"),
         ("Great post https://win-free-money.example/claim-prize", "spam"),
+        ('<p>Look <a href="https://x.example/win-free-money-now">at this</a></p>', "spam"),
         ("Look www.example.com/win/free/money/now", "spam"),
         (f"{BANNER}\n\nHello Ann,\n\nnice photo of the lake\n\nBest,\nTom Baker", "none"),
     ],

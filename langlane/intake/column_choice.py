@@ -131,7 +131,11 @@ class ColumnChoice:
 
         Under an English header, a summary would have been known by its name.
         """
-        if not self.id or is_named(body, usual.DATA_SET_TEXTS):
+        has_ticket_ids = any(
+            each.column == self.id and (each.holds_ticket_keys or is_named_as_a_ticket(each.name))
+            for each in level.columns
+        )
+        if not has_ticket_ids or is_named(body, usual.DATA_SET_TEXTS):
             return None
         is_foreign = is_named(body, usual.FOREIGN_BODIES) or key_beside_number(level.columns)
         place = level.columns.index(body)

@@ -57,8 +57,8 @@ class Contents:
 
     @property
     def is_unique(self) -> bool:
-        """Nearly: exports that were joined may overlap."""
-        return self.distinct_share >= 0.9
+        """A repeated row was counted once. Any other repeat would be rejected as a conflict."""
+        return self.distinct_share == 1
 
     @property
     def holds_categories(self) -> bool:

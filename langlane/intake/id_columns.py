@@ -77,8 +77,17 @@ def _possible(level: Level, may_repeat: bool) -> Contents | None:
 
 def _ticket_key(columns: Sequence[Contents]) -> Contents | None:
     # An export starts with the ticket's key or its summary. Later keys may be of anything.
-    keys = [contents for contents in likely_ids(columns[:2]) if contents.holds_ticket_keys]
+    keys = [
+        contents
+        for contents in likely_ids(columns[:2])
+        if contents.holds_ticket_keys and _has_one_prefix(contents)
+    ]
     return key_beside_number(columns) or (keys[0] if len(keys) == 1 else None)
+
+
+def _has_one_prefix(contents: Contents) -> bool:
+    """`XPS-13` and `WH-1000` are products."""
+    return len({cell.rstrip("0123456789") for cell in contents.cells}) == 1
 
 
 def _could_be_id(contents: Contents) -> bool:

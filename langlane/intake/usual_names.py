@@ -70,8 +70,8 @@ _RARE_BODIES = (
 BODY_RANKS = (
     ((TEXT_COLUMN,),),
     (*ENGLISH_BODIES, *_WESTERN_BODIES),
-    _OTHER_BODIES,
     _LESSER_BODIES,
+    _OTHER_BODIES,
     _RARE_BODIES,
 )
 TEXTS = tuple(name for rank in BODY_RANKS for group in rank for name in group)

@@ -173,3 +173,26 @@ def test_ids_and_languages_can_be_turned_off(table):
 def test_feedback_finds_the_id_that_enqueue_took(table, name):
     path = table((name, ["SUP-1", "SUP-1"]), ("label", ["login", "bug"]))
     assert [row.id for row in read_feedback(path)] == ["SUP-1", "SUP-1"]
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("Model,text\nXPS-13,The screen flickers\nWH-1000,No sound on the left\n", "text"),
+        ("Conversation ID,text\n" + "".join(f"c{n % 19},Line {n}\n" for n in range(20)), "text"),
+        ("comment,Opis\nThe parcel is late again,Czerwona lampa\n", "comment"),
+    ],
+)
+def test_a_plain_table_gets_no_id_or_text_by_a_weak_guess(tmp_path, content, text):
+    (tmp_path / "rows.csv").write_text(content, encoding="utf-8")
+
+    columns = MessageFile(tmp_path / "rows.csv").columns
+
+    assert (columns.id, columns.text) == (None, (text,))
+
+
+def test_a_products_name_is_not_taken_for_a_summary(tmp_path):
+    rows = ["id,Artikel,Nachricht", "7,Lampe mit rotem Schirm aus Stoff,Das Paket fehlt noch"]
+    (tmp_path / "rows.csv").write_text("\n".join(rows), encoding="utf-8")
+
+    assert MessageFile(tmp_path / "rows.csv").columns.text == ("Nachricht",)

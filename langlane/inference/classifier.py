@@ -21,7 +21,7 @@ from langlane.text.windows import Windows, request_windows
 TOP_LABELS = 3
 # What a rival's score loses for each unit of its gap.
 _HANDICAP = 0.2
-_CLOSE_GAP = 2.0
+_CLOSE_SCORE = 0.05
 
 
 class ZeroShotClassifier:
@@ -86,15 +86,20 @@ def classify_windows(
 def _contested(
     chosen: Verdict, rivals: Sequence[tuple[Rival, Verdict]], labels: Sequence[Label]
 ) -> Verdict:
-    """A line that was passed over wins if it fits a label far better. Where the choice of line
-    was close and decides the label, a person should look."""
+    """A line that was passed over wins if it fits a label far better. A person should look where
+    one changed the label, or came close with another."""
+    score = chosen.top[0][1]
     winners = [
-        its for rival, its in rivals if its.top[0][1] - _HANDICAP * rival.gap > chosen.top[0][1]
+        its
+        for rival, its in rivals
+        if not rival.gap or its.top[0][1] - _HANDICAP * rival.gap > score
     ]
     verdict = _strongest([chosen, *winners], labels) if winners else chosen
-    given = set(split_labels(verdict.label, labels))
-    close = [chosen, *(its for rival, its in rivals if rival.gap <= _CLOSE_GAP)]
-    if all(given.issuperset(split_labels(its.label, labels)) for its in close):
+    given = set(split_labels(chosen.label, labels))
+    close = (
+        its for rival, its in rivals if rival.is_close and its.top[0][1] > score - _CLOSE_SCORE
+    )
+    if all(given.issuperset(split_labels(its.label, labels)) for its in (verdict, *close)):
         return verdict
     return verdict._replace(needs_review=True)
 

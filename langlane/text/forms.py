@@ -38,8 +38,19 @@ def with_form_apart(parts: Sequence[Part]) -> list[Part]:
     patterned = (headings, _matching(_LOOSE_FIELD, lines), _matching(_BRACKETED_FIELD, lines))
     alike = [found for found in patterned if len(found) >= _FEWEST_ALIKE]
     for found in alike:
-        fields = found | fields
+        # "Parcel lost - please help" may be a subject above the fields.
+        fields = {at: each for at, each in found.items() if at or not is_prose(each.value)} | fields
     fields = {at: field for at, field in fields.items() if not _is_sentence(at, fields)}
+    if len(fields) < 2:
+        return list(parts)
+    opening = min(lines)
+    fields = {
+        at: field
+        for at, field in fields.items()
+        if not _is_statement(
+            field, is_first=at == opening, has_answer=bool(_line_under(parts, at, fields))
+        )
+    }
     if len(fields) < 2:
         return list(parts)
     first, last = min(fields), max(fields)
@@ -70,6 +81,13 @@ def _is_sentence(at: int, fields: Fields) -> bool:
     if not field.value or len(field.name.encode()) <= _LONGEST_SURE_NAME:
         return False
     return not above.value if above else at + 1 not in fields
+
+
+def _is_statement(field: Field, *, is_first: bool, has_answer: bool) -> bool:
+    """An item of a list has no answer, and nor has "It never came, here are my details:"."""
+    if field.value:
+        return False
+    return not has_answer and (is_prose(field.name) or is_first)
 
 
 def _unnumbered(line: str) -> str:

@@ -29,16 +29,20 @@ _SILENT = re.compile(
     r"<(?:@[!&]?|#)[A-Z0-9]++(?:\|[^<>]{0,80}+)?>|<!(?:here|channel|everyone|subteam)[^<>]{0,80}+>"
     r"|<t:\d++(?::\w)?>"
     r"|\{(?:color|panel|quote|anchor)(?::[^{}]{0,200}+)?\}|\{\{|\}\}|^h[1-6]\. |^#{1,6} "
-    r"|!(?=\S)[^!|]{1,200}\.(?i:png|jpe?g|gif|webp|mp4|mov|pdf)(?:\|[^!]{0,400}+)?!"
-    r"|\[[~^][^\[\]]{1,200}+\]|!\[[^\[\]]{0,200}+\]\([^()]{0,2000}+\)"
-    r"|\[(?:image|cid):[^\[\]]{0,200}+\]|<?(?:cid:|data:image/)[!-;=?-~]++>?"
+    r"|\[cid:[^\[\]]{0,200}+\]|<?(?:cid:|data:image/)[!-;=?-~]++>?"
+)
+# Pictures, attachments and Jira's mentions.
+_ATTACHED = re.compile(
+    r"(?<!\w)!(?=\S)(?P<picture>[^!|]{1,200})\.(?i:png|jpe?g|gif|webp|mp4|mov|pdf)(?:\|[^!]{0,400}+)?!"
+    r"|\[(?:[~^]|image:)(?P<name>[^\[\]]{1,200}+)\]|!\[(?P<title>[^\[\]]{0,200}+)\]\([^()]{0,2000}+\)"
 )
 # Markdown, Jira and Slack each write a link with a title in their own way.
 _TITLED_LINK = re.compile(
     r"\[(?P<title>[^\[\]|]{1,200}+)(?:\]\(|\|)(?P<url>https?://[^\s()\[\]|]++)(?:\|[\w-]++)?[)\]]"
     r"|<(?P<slack_url>https?://[^\s<>|]++)\|(?P<slack_title>[^<>]{1,200}+)>"
 )
-_WORD = re.compile(r"[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z])")
+_WORD = re.compile(r"[^\W\d_]{3,}+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _NOT_WORDS = frozenset({"http", "https", "www", "com", "org", "net", "mailto", "html", "php"})
 _LONGEST_TOKEN = 200
 
@@ -66,9 +70,17 @@ def _with_fences(lines: Sequence[str]) -> Iterator[tuple[str, bool]]:
         yield from ((line, is_fenced) for line in piece.split("\n"))
 
 
-def without_silent_markup(line: str) -> str:
-    """Colours, pictures and the numbers of users say nothing in any task."""
-    return _TITLED_LINK.sub(_title_and_url, _SILENT.sub(" ", line))
+def split_off_markup(lines: Sequence[str]) -> tuple[list[str], list[Part]]:
+    """Colours and the numbers of users say nothing in any task. A picture's name may."""
+    tokens = []
+
+    def take(found: re.Match[str]) -> str:
+        name = found["picture"] or found["name"] or found["title"] or ""
+        tokens.append(Part(_words_of(name), Role.TOKENS))
+        return " "
+
+    plain = (_ATTACHED.sub(take, _SILENT.sub(" ", line)) for line in lines)
+    return [_TITLED_LINK.sub(_title_and_url, line) for line in plain], tokens
 
 
 def _title_and_url(link: re.Match[str]) -> str:
@@ -93,5 +105,5 @@ def with_tokens_apart(part: Part, *, strip_links: bool) -> list[Part]:
 
 
 def _words_of(token: str) -> str:
-    words = (word.lower() for word in _WORD.findall(token[:_LONGEST_TOKEN]))
+    words = _WORD.findall(_HUMP.sub(" ", token[:_LONGEST_TOKEN]).lower())
     return " ".join(word for word in words if word not in _NOT_WORDS)

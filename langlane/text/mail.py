@@ -48,31 +48,33 @@ def mail_parts(lines: Sequence[str]) -> Iterator[Part]:
     if subject is not None:
         yield subject
         lines = lines[1:]
-    depth = 0
+    depth, body_role = 0, Role.BODY
     for _ in range(_MOST_LAYERS):
         thread = split_thread(lines)
         own = _own_parts(thread.own)
         said = " ".join(part.text for part in own if part.is_body)
-        is_pointer = len(said) <= _LONGEST_NOTE and is_made_of(folded(said), "pointer")
-        if is_pointer and any(thread.older):
-            own = [part.taken_for(Role.NOTICE) if part.is_body else part for part in own]
-        yield from (part._replace(depth=depth) for part in own)
-        yield from (_introduction(line, depth) for line in thread.introductions)
+        is_note = len(said) <= _LONGEST_NOTE and any(thread.older)
+        is_pointer = is_note and is_made_of(folded(said), "pointer")
+        for part in own:
+            role = Role.NOTICE if is_pointer else body_role
+            yield Part(part.text, role if part.is_body else part.role, depth)
+        yield from (_introduction(line, depth + thread.is_sure) for line in thread.introductions)
         lines = thread.older
         # "The app shows:" goes on in the quote, and so does a short note under "Fwd:".
-        leads_on = said.endswith(COLONS) or (is_forward and len(said) <= _LONGEST_NOTE)
+        leads_on = said.endswith(COLONS) or (is_forward and is_note) or is_pointer or not said
         if not thread.introductions and _is_excerpt(lines):
             is_needed = leads_on or len(said.encode()) <= _LONGEST_REMARK
-            yield from (
-                Part(line, Role.BODY if is_needed else Role.EXCERPT, depth)
-                for line in _unwrapped(lines)
-            )
+            role = body_role if is_needed else Role.EXCERPT
+            yield from (Part(line, role, depth) for line in _unwrapped(lines))
             return
         if not any(lines):
             return
-        depth += not (leads_on or is_pointer or not said)
+        if not leads_on and thread.is_sure:
+            depth, body_role = depth + 1, Role.BODY
+        elif not leads_on:
+            body_role = Role.SECTION
         is_forward = False
-    yield from (Part(line, depth=depth) for line in lines)
+    yield from (Part(line, body_role, depth) for line in lines)
 
 
 def _subject(lines: Sequence[str]) -> tuple[Part | None, bool]:
@@ -82,7 +84,8 @@ def _subject(lines: Sequence[str]) -> tuple[Part | None, bool]:
         name = folded(prefix[1])
         if name in phrases("forward_prefix") or name in phrases("reply_prefix"):
             kinds.add("forward" if name in phrases("forward_prefix") else "reply")
-        elif len(name) > _LONGEST_UNLISTED_PREFIX or not any(lines[1:]) or as_field(lines[1]):
+        # "UPS:" and "App:" look the same, but have no older mail under them.
+        elif start or len(name) > _LONGEST_UNLISTED_PREFIX or not split_thread(lines[1:]).is_sure:
             break
         start = prefix.end()
     if not start:
@@ -99,7 +102,7 @@ def _is_excerpt(quoted: Sequence[str]) -> bool:
 def _introduction(line: str, depth: int) -> Part:
     """A form may have been taken for headers, so their values are kept."""
     field = as_field(line)
-    return Part(field.value if field else line, Role.FIELD if field else Role.NOTICE, depth + 1)
+    return Part(field.value if field else line, Role.FIELD if field else Role.NOTICE, depth)
 
 
 def _own_parts(lines: Sequence[str]) -> list[Part]:

@@ -23,7 +23,9 @@ _MOST_FOOTER_WORDS = 8
 
 
 def with_notices_apart(parts: Sequence[Part]) -> list[Part]:
-    parts = [piece for part in parts for piece in _by_sentence(part)]
+    parts = [
+        piece for at, part in enumerate(parts) for piece in _by_sentence(part, is_first=at == 0)
+    ]
     filled = [at for at, part in enumerate(parts) if part.is_body]
     for at in filled:
         if RULED.fullmatch(parts[at].text):
@@ -45,13 +47,13 @@ def _is_banner(line: str) -> bool:
     return alert["word"] is None or not any(map(str.islower, alert["word"]))
 
 
-def _by_sentence(part: Part) -> Iterator[Part]:
+def _by_sentence(part: Part, *, is_first: bool) -> Iterator[Part]:
     """A disclaimer or a footer may start in the middle of a line."""
     sentences = split_sentences(part.text) if part.is_body else []
     start = len(sentences)
     if sentences and _is_legal(part.text):
         start = next((at for at, each in enumerate(sentences) if _opens_disclaimer(each)), start)
-    if start and _is_footer(sentences[start - 1]):
+    if start > is_first and _is_footer(sentences[start - 1]):
         start -= 1
     if start == len(sentences):
         yield part

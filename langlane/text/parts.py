@@ -17,6 +17,8 @@ class Role(Enum):
     HEADING = auto()
     # A subject after "Re:", which the other side may have written.
     SUBJECT = auto()
+    # What follows a line that may introduce an older mail, or may be a mere heading.
+    SECTION = auto()
     # A warning, a disclaimer, or a line that a mail client adds.
     NOTICE = auto()
     GREETING = auto()
@@ -53,6 +55,8 @@ class Rival(NamedTuple):
     text: str
     # How much less likely it is than the likeliest line, in log odds.
     gap: float
+    # Whether a person should look if it fits another label about as well.
+    is_close: bool = True
 
 
 class Request(NamedTuple):

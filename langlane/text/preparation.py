@@ -13,7 +13,7 @@ from langlane.text.characters import (
     without_shouting,
 )
 from langlane.text.links import has_words
-from langlane.text.machine_text import split_off_code, with_tokens_apart, without_silent_markup
+from langlane.text.machine_text import split_off_code, split_off_markup, with_tokens_apart
 from langlane.text.mail import mail_parts
 from langlane.text.markup import without_markup
 from langlane.text.parts import Part, Role, joined
@@ -33,7 +33,16 @@ _OTHER_SIGN = re.compile(
 # Three in a row of the Latin, Greek, Cyrillic or Armenian capitals.
 _CAPITALS = re.compile("[A-ZÀ-ÞĞİŞŁΆ-ΫЀ-ЯԱ-Ֆ]{3}")
 # Where the message proper is looked for, until words are found.
-_LIKELIEST = (Role.BODY, Role.EXCERPT, Role.FRAME, Role.SUBJECT, Role.FIELD, Role.NOTICE, Role.CODE)
+_LIKELIEST = (
+    Role.BODY,
+    Role.EXCERPT,
+    Role.SECTION,
+    Role.FRAME,
+    Role.SUBJECT,
+    Role.FIELD,
+    Role.NOTICE,
+    Role.CODE,
+)
 
 
 def prepare(text: str, preparation: Preparation) -> str:
@@ -63,9 +72,14 @@ def take_apart(text: str, preparation: Preparation) -> list[Part]:
     if (visible := without_markup(plain)) != plain:
         visible = plain_characters(visible)
     lines, code = split_off_code(visible.splitlines())
-    lines = [_spaced(without_silent_markup(line)) for line in lines]
+    lines, tokens = split_off_markup(lines)
+    lines = list(map(_spaced, lines))
     is_mail = preparation.strip_mail and _MAIL_SIGN.search(plain)
-    parts = [*(mail_parts(lines) if is_mail else map(Part, lines)), Part(" ".join(code), Role.CODE)]
+    parts = [
+        *(mail_parts(lines) if is_mail else map(Part, lines)),
+        Part(" ".join(code), Role.CODE),
+        *tokens,
+    ]
     found = _tidy(
         piece
         for part in parts

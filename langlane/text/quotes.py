@@ -8,7 +8,7 @@ from langlane.text.links import ADDRESS
 from langlane.text.phrases import any_of, folded, phrases
 from langlane.text.shapes import COLONS, RULE, RULED, STOPS, Field, as_field
 
-_QUOTE_MARK = re.compile(r">(?![\d=]) ?")
+_QUOTE_MARK = re.compile(r">(?![\d=]|[_.]<|:[(\[]) ?")
 _ADDRESS = re.compile(ADDRESS)
 _TIME = re.compile(r"\d[:h]\d\d|(?<![\d.])\d\d?\.\d\d(?:\.\d\d)?(?![\d.])")
 _YEAR = re.compile(r"(?<!\d)(?:19|20|25)\d\d(?!\d)|\d[./-] ?\d\d?[./-] ?\d\d")
@@ -42,6 +42,21 @@ class Thread(NamedTuple):
     # The attributions and headers that lead to the older mail.
     introductions: list[str]
     older: list[str]
+    # Whether each of the older lines had a `>`.
+    is_marked: bool
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether a mail client introduced the older lines. People write headings and dates too."""
+        text = " ".join(self.introductions)
+        return (
+            len(self.introductions) >= _MOST_ATTRIBUTION_LINES
+            or bool(_ADDRESS.search(text) or _HELP_DESK_MARK.search(text))
+            or bool(
+                any_of("wrote").search(folded(text)) or any_of("separator").search(folded(text))
+            )
+            or (bool(text) and self.is_marked)
+        )
 
 
 def with_marks_on_own_lines(text: str) -> str:
@@ -65,24 +80,25 @@ def with_attribution_apart(line: str) -> list[str]:
 
 def split_thread(lines: Sequence[str]) -> Thread:
     """A reply may be under or between quotes that are marked."""
-    thread = Thread([], [], [])
+    own: list[str] = []
+    introductions: list[str] = []
+    older: list[str] = []
     at = 0
     while at < len(lines):
         line = lines[at]
         if mark := _QUOTE_MARK.match(line):
-            thread.older.append(line[mark.end() :])
-            thread.own.append("")
+            older.append(line[mark.end() :])
+            own.append("")
         elif line and (length := _introduction(lines, at)):
-            thread.introductions.extend(lines[at : at + length])
+            introductions.extend(lines[at : at + length])
             at += length
             if not _is_quote_next(lines, at):
-                thread.older.extend(lines[at:])
-                break
+                return Thread(own, introductions, [*older, *lines[at:]], is_marked=False)
             continue
         else:
-            thread.own.append(line)
+            own.append(line)
         at += 1
-    return thread
+    return Thread(own, introductions, older, is_marked=True)
 
 
 def _introduction(lines: Sequence[str], at: int) -> int:

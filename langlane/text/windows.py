@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from langlane.policies.models import Preparation
-from langlane.text.links import has_words
+from langlane.text.links import has_words, without_links
 from langlane.text.parts import Request, Rival
 from langlane.text.sentences import split_sentences
 
@@ -73,13 +73,21 @@ def stretches(text: str, most: int, preparation: Preparation) -> list[str]:
 
 
 def request_windows(request: Request, preparation: Preparation) -> Windows:
-    """An offence is read alone, since the text would drown it. An aside is read with the text,
-    since a name or two alone fit any label by chance."""
+    """What may be an offence is read as a rival, so that a label which rests on it is marked.
+
+    An offence is read alone, since the text would drown it. Asides and links are read with the
+    text, since a name or a host alone fits any label by chance.
+    """
     read = windows(request.text, preparation)
-    texts = [*read.texts, *request.offences]
-    if request.asides:
-        texts.append("\n".join([*request.asides, read.texts[0]]))
-    return Windows(texts, read.is_doubtful, request.rivals)
+    equals, first = list(request.offences), read.texts[0]
+    is_short = preparation.enabled and len(read.texts) == 1 and not read.is_doubtful
+    if is_short and preparation.strip_links and (bare := without_links(first)) != first:
+        read = Windows([bare.strip()])
+    if request.asides or read.texts[0] != first:
+        equals.append("\n".join([*request.asides, first]))
+    if not (equals or request.rivals):
+        return read
+    return read._replace(rivals=(*(Rival(text, gap=0.0) for text in equals), *request.rivals))
 
 
 def learned_windows(request: Request, preparation: Preparation) -> Windows:

@@ -88,7 +88,7 @@ def test_what_follows_the_message_is_dropped(after, line_end):
         f"Yhteydenotto\nNimi: Anna\nSähköposti: a@example.com\nViesti:\n{ASK}",
         f"*Nimi*\nAnna\n\n*Viesti*\n{ASK}\n\n*Kaupunki*\nTurku",
         f"{ASK}\n\nDevice: Pixel 8\nApp version: 4.2.1",
-        f"VS: Lasku 12\n{ASK}",
+        f"VS: Lasku 12\n{ASK}\n\n4.5.2026 10.02 Tuki <a@example.com> kirjoitti:\n{OLD}",
         f"{ASK}\n\nLähettäjä: Tuki\nLähetetty: 4.5.2026 10.02\nSaaja: A\nAihe: X\n\n{OLD}",
         f"{ASK}\n\n--- Vastaa tämän rivin yläpuolelle ---\n{OLD}",
         f"VAROITUS: Tämä viesti tuli organisaation ulkopuolelta.\n{ASK}",

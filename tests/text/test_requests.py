@@ -80,13 +80,41 @@ def test_clean_text_keeps_its_label_and_score(client):
     assert [each.top for each in prepared] == [each.top for each in unprepared]
 
 
-def test_a_close_choice_between_lines_that_decides_the_label_is_marked(client):
-    unclear = "Re: Cannot sign in to my account\nAny update?"
-    clear = "Re: Cannot sign in to my account\nMy parcel has not been delivered."
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("Re: Password reset\nI did that and it didn't help.", "login"),
+        ("Re: 請求書と返金\nまだ解決していません。", "billing"),
+        ("I pay every month.\n\n=== Description of the problem ===\nThe app crashes.", "bug"),
+        (
+            "I use your app.\n\nOn 3 May 2026 at 14:05 this happened:\nMy refund is missing.",
+            "billing",
+        ),
+        ("Parcel lost - please investigate\nOrder - 4411\nPaid - by card\nCity - Ely", "delivery"),
+        ("I love your app.\n\nBest regards\nTom\n\nEdit: my refund is missing.", "billing"),
+    ],
+)
+def test_a_wrong_guess_at_a_line_costs_no_more_than_a_review(client, text, label):
+    [result] = client.classify([text], LABELS, "R0")
 
-    results = client.classify([unclear, clear], LABELS, "R0")
+    assert result.label == label or result.needs_review
+
+
+def test_only_a_label_that_rests_on_a_doubtful_line_is_marked(client):
+    doubtful = "Re: Cannot sign in to my account\nAny update?"
+    clear = "Re: Your request 8820\nMy parcel has not been delivered."
+
+    results = client.classify([doubtful, clear], LABELS, "R0")
 
     assert [(r.label, r.needs_review) for r in results] == [("login", True), ("delivery", False)]
+
+
+def test_short_chat_and_links_are_not_accused_in_silence(client):
+    texts = ["gg\nwp\nez", "lol\nok\nbrb\n:P", "lovely view https://photos.example/a/abc123"]
+
+    results = client.classify(texts, MODERATION, "R0")
+
+    assert [each.label == "none" or each.needs_review for each in results] == [True] * 3
 
 
 @pytest.mark.parametrize(
@@ -99,6 +127,10 @@ def test_a_close_choice_between_lines_that_decides_the_label_is_marked(client):
         ("Hallo Vollidiot,\n\nwann kommt die Antwort?", "harassment"),
         ("Re: you are an idiot\nsee you at the meeting tomorrow", "harassment"),
         ("Name: Stupid Idiot\nEmail: a@example.com\nMessage: when do you open?", "harassment"),
+        ("Great stream.\n\n--- one more thing for you ---\nYou are a stupid idiot", "harassment"),
+        (">be you\n>wake up\n>eat\n>work\n>you are a stupid idiot\nwhen is the game", "harassment"),
+        ("Hi all\nFrom: a@example.com\nTo: b@example.com\nClick here to win free money", "spam"),
+        ("good game ![you are a worthless stupid idiot](https://x.example/a.png)", "harassment"),
         ("@stupid_ugly_loser see you at school", "harassment"),
         ("Great post https://win-free-money.example/claim-prize", "spam"),
         ('<p>Look <a href="https://x.example/win-free-money-now">at this</a></p>', "spam"),

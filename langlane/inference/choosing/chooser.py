@@ -5,8 +5,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from langlane.inference.choosing.meanings import Floats, Meaning, Meanings
-from langlane.inference.choosing.odds import is_offence, may_offend, odds_by_meaning, odds_of
-from langlane.inference.choosing.weighing import LONGEST_JUDGED, Judgement, is_plain, weigh
+from langlane.inference.choosing.odds import (
+    is_offence,
+    may_offend,
+    odds_by_meaning,
+    odds_of,
+    overall_odds,
+    says_something,
+)
+from langlane.inference.choosing.weighing import LONGEST_JUDGED, Judgement, is_chat, is_plain, weigh
 from langlane.inference.encoders.loading import Encoder
 from langlane.policies.models import Preparation
 from langlane.text.links import has_words
@@ -43,10 +50,15 @@ class Chooser:
         several = [row for row, parts in enumerate(messages) if len(parts) > 1]
         whole = [row for row in several if is_plain(messages[row])]
         if preparation.strip_mail and not for_learned_lane:
-            whole = self._without_filler(messages, whole, preparation, encoder)
+            chats = [row for row in whole if is_chat(messages[row])]
+            others = sorted(set(whole).difference(chats))
+            whole = chats + self._without_filler(messages, others, preparation, encoder)
         rows = sorted(set(several).difference(whole))
         own = self._judge(messages, {row: _own_places(messages[row]) for row in rows}, encoder)
-        unsure = (row for row in rows if all(each.odds < _ENOUGH for each in own[row].values()))
+        # Anyone can write abuse under what looks like a mail's headers.
+        unsure = (
+            row for row in rows if self._fitted().moderates or _says_little(messages[row], own[row])
+        )
         older = self._judge(
             messages, {row: _older_places(messages[row]) for row in unsure}, encoder
         )
@@ -85,6 +97,7 @@ class Chooser:
             best = max(meanings, key=odds_by_meaning)
             judged[row][at] = Judgement(
                 odds=odds_of(messages[row][at], best, is_first=at == 0),
+                says_something=says_something(best),
                 is_offence=any(map(is_offence, meanings)),
                 is_suspect=self._fitted().moderates and may_offend(messages[row][at], best),
             )
@@ -101,6 +114,10 @@ class Chooser:
         with self._fitting:
             self._meanings = self._meanings or Meanings(self._encoder, self._prototypes)
             return self._meanings
+
+
+def _says_little(parts: Sequence[Part], judged: Mapping[int, Judgement]) -> bool:
+    return all(overall_odds(parts[at], each.odds) < _ENOUGH for at, each in judged.items())
 
 
 def _is_subject_and_body(parts: Sequence[Part]) -> bool:

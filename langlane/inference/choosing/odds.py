@@ -24,12 +24,15 @@ _DOUBTS = {
     Role.EXCERPT: 3.0,
     Role.SIGNATURE: 3.5,
     Role.SUBJECT: 4.0,
+    Role.SECTION: 1.0,
     Role.HEADING: 4.5,
     Role.CODE: 5.0,
-    Role.TOKENS: 0.0,
+    Role.TOKENS: 8.0,
 }
 # However much these say, they are labelled only where the sender's own lines say little.
-_CEILINGS = {Role.SUBJECT: -1.0, Role.CODE: -1.5, Role.TOKENS: -math.inf}
+CEILINGS = {Role.SUBJECT: -1.0, Role.SECTION: -1.0, Role.CODE: -1.5, Role.TOKENS: -math.inf}
+_SAYING_FROM = 2.0
+_FITTING_FROM, _FILLER_LEAD = 0.4, 0.1
 _OFFENCE_FROM = 0.3
 _SUSPECT_FROM = 0.12
 _PLAINLY_FILLER = 0.72
@@ -47,15 +50,21 @@ def odds_of(part: Part, meaning: Meaning, *, is_first: bool) -> float:
         2.4 * is_prose(text)
         - 3.0 * (is_name(text) and not is_first)
         - 2.0 * bool(LINK.search(text))
-        - 2.0 * names_a_phone(text)
+        - 2.0 * (names_a_phone(text) and not is_first)
     )
-    odds = odds_by_meaning(meaning) + by_shape - _DOUBTS[part.role]
-    return min(odds, _CEILINGS.get(part.role, math.inf))
+    return odds_by_meaning(meaning) + by_shape - _DOUBTS[part.role]
 
 
-def overall_odds(odds: float, depth: int) -> float:
+def overall_odds(part: Part, odds: float) -> float:
     """Older mail often says more than the reply, and still is seldom what the sender wants."""
-    return min(odds - _OLDER_DOUBT * depth, _OLDER_CEILING) if depth else odds
+    odds = min(odds, CEILINGS.get(part.role, math.inf))
+    return min(odds - _OLDER_DOUBT * part.depth, _OLDER_CEILING) if part.depth else odds
+
+
+def says_something(meaning: Meaning) -> bool:
+    """Whether the line would pass for a request wherever it stood."""
+    fits_a_label = meaning.label >= max(_FITTING_FROM, meaning.filler - _FILLER_LEAD)
+    return fits_a_label or odds_by_meaning(meaning) >= _SAYING_FROM
 
 
 def is_offence(meaning: Meaning) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from langlane.inference.choosing.odds import overall_odds
+from langlane.inference.choosing.odds import CEILINGS, overall_odds
 from langlane.text.links import has_words
 from langlane.text.parts import MACHINE_MADE, Part, Request, Rival, Role, joined
 from langlane.text.shapes import is_brief, is_prose
+from langlane.text.windows import size
 
 # Filler is short, so only so many characters of a line are judged.
 LONGEST_JUDGED = 1500
@@ -14,13 +15,15 @@ LONGEST_JUDGED = 1500
 _READ_FROM = 0.0
 _PLAIN_READ_FROM = -2.5
 _WIDEST_RIVAL_GAP = 4.5
-_NARROWEST_GAP_OF_CODE = 2.0
+_CLOSE_GAP = 2.0
 _MOST_OF_A_KIND = 4
 _OPENING_LINES = 2
+_LONGEST_CHAT = 45
 
 
 class Judgement(NamedTuple):
     odds: float
+    says_something: bool
     is_offence: bool
     is_suspect: bool
 
@@ -29,7 +32,12 @@ def is_plain(parts: Sequence[Part]) -> bool:
     """A subject and a body, or paragraphs of prose, with no sign of a mail or a form."""
     if not all(part.is_body and not part.depth for part in parts):
         return False
-    return len(parts) == 2 or all(is_prose(part.text) for part in parts[1:])
+    return len(parts) == 2 or is_chat(parts) or all(is_prose(part.text) for part in parts[1:])
+
+
+def is_chat(parts: Sequence[Part]) -> bool:
+    """Too short to hold a banner, and its words alone would fit labels by chance."""
+    return size(joined(parts)) <= _LONGEST_CHAT
 
 
 def weigh(
@@ -40,7 +48,7 @@ def weigh(
     for_learned_lane: bool,
 ) -> Request:
     """`judged` is by place. A line of the body that was not judged is read."""
-    overall = {at: overall_odds(each.odds, parts[at].depth) for at, each in judged.items()}
+    overall = {at: overall_odds(parts[at], each.odds) for at, each in judged.items()}
     # Among equals, as under a ceiling, the line that says more comes first.
     ranked = sorted(judged, key=lambda at: (-overall[at], -judged[at].odds))
     # Code may win the label as a rival, but it is never the message, nor gives it its language.
@@ -48,27 +56,41 @@ def weigh(
     read = _lines_to_read(parts, judged, best, keeps_body=keeps_body)
     offences, asides, rivals = [], [], []
     for at in (at for at in ranked if at not in read):
-        part, gap = parts[at], overall[best] - overall[at]
-        text, is_own = part.text[:LONGEST_JUDGED], not part.depth
-        if is_own and judged[at].is_offence:
+        part, its = parts[at], judged[at]
+        text, gap = part.text[:LONGEST_JUDGED], overall[best] - overall[at]
+        if its.is_offence and not part.depth:
             offences.append(text)
             continue
-        is_aside = judged[at].is_suspect
+        is_aside = its.is_suspect
         if for_learned_lane:
             # Handles would teach a model who is written to, in place of what is said.
             is_aside = _may_greet(part, at) or (is_aside and part.role is not Role.TOKENS)
-        if is_own and is_aside:
+        if is_aside and not part.depth:
             asides.append(text)
+        says_something = its.says_something or part.role is Role.SUBJECT
+        contends = its.is_offence or (says_something and _is_senders(part))
         if part.role is Role.CODE:
-            gap = max(gap, _NARROWEST_GAP_OF_CODE)
+            gap = _contending_gap(overall[best])
+        elif contends:
+            gap = min(gap, _contending_gap(overall[best]))
         if gap <= _WIDEST_RIVAL_GAP:
-            rivals.append(Rival(text, gap))
+            rivals.append(Rival(text, gap, is_close=contends or gap <= _CLOSE_GAP))
     return Request(
         text=joined(parts[at] for at in sorted(read)),
         offences=tuple(offences[:_MOST_OF_A_KIND]),
         asides=tuple(asides[:_MOST_OF_A_KIND]),
-        rivals=tuple(rivals[:_MOST_OF_A_KIND]),
+        rivals=tuple(sorted(rivals, key=lambda rival: rival.gap)[:_MOST_OF_A_KIND]),
     )
+
+
+def _contending_gap(best_odds: float) -> float:
+    """The furthest that a line which says something falls behind, whatever its role. So a wrong
+    guess at a role costs a review at most, and nothing where the best line is itself filler."""
+    return min(max(1.5 + 0.6 * best_odds, 0.25), 3.5)
+
+
+def _is_senders(part: Part) -> bool:
+    return not part.depth and part.role not in MACHINE_MADE
 
 
 def _lines_to_read(
@@ -77,7 +99,10 @@ def _lines_to_read(
     """Of the sender's own lines, and of the mail that has the best line."""
     read_from = _PLAIN_READ_FROM if is_plain(parts) else _READ_FROM
     places = [at for at, part in enumerate(parts) if part.depth in (0, parts[best].depth)]
-    read = {best, *(at for at in places if at in judged and judged[at].odds >= read_from)}
+    open_to_all = (
+        at for at in places if parts[at].role not in CEILINGS.keys() - {parts[best].role}
+    )
+    read = {best, *(at for at in open_to_all if at in judged and judged[at].odds >= read_from)}
     for at in (at for at in places if parts[at].is_body):
         text = parts[at].text
         if has_words(text):

@@ -48,6 +48,10 @@ class Thread(NamedTuple):
     @property
     def is_sure(self) -> bool:
         """Whether a mail client introduced the older lines. People write headings and dates too."""
+        if not self.introductions:
+            # Apple Mail quotes the introduction too.
+            start = _next_filled(self.older, 0)
+            return any(self.older[start : start + 1]) and _introduction(self.older, start) > 0
         text = " ".join(self.introductions)
         return (
             len(self.introductions) >= _MOST_ATTRIBUTION_LINES
@@ -55,7 +59,7 @@ class Thread(NamedTuple):
             or bool(
                 any_of("wrote").search(folded(text)) or any_of("separator").search(folded(text))
             )
-            or (bool(text) and self.is_marked)
+            or self.is_marked
         )
 
 
@@ -132,7 +136,7 @@ def _next_filled(lines: Sequence[str], at: int) -> int:
 
 
 def _is_quote_next(lines: Sequence[str], at: int) -> bool:
-    return bool(_QUOTE_MARK.match(next(filter(None, lines[at : at + 3]), "")))
+    return bool(_QUOTE_MARK.match(next(filter(None, lines[at : at + 5]), "")))
 
 
 def _signs(text: str) -> int:
@@ -143,6 +147,8 @@ def _attribution(lines: Sequence[str], at: int) -> int:
     """The length of "On DATE, NAME wrote:", which clients wrap."""
     text = ""
     for end, line in enumerate(lines[at : at + _MOST_ATTRIBUTION_LINES], at + 1):
+        if not line and text.endswith("<"):
+            continue
         text = f"{text} {line}"
         if not line or _QUOTE_MARK.match(line) or len(text) > _LONGEST_ATTRIBUTION:
             return 0
@@ -194,7 +200,7 @@ def _are_headers(fields: Sequence[Field], is_announced: bool) -> bool:
     has_sender = "@" in fields[0].value
     addresses = sum("@" in field.value for field in fields)
     is_dated = any(_TIME.search(each.value) and _YEAR.search(each.value) for each in fields[:4])
-    if names[0] in phrases("from_header"):
+    if not phrases("from_header").isdisjoint(names if is_announced else names[:1]):
         is_full = len(fields) >= 3 and not phrases("subject_header").isdisjoint(names)
         is_short_form = len(fields) == 2 and names[1] in phrases("subject_header")
         if (has_sender or is_full) and not is_short_form:

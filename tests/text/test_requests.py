@@ -100,6 +100,22 @@ def test_a_wrong_guess_at_a_line_costs_no_more_than_a_review(client, text, label
     assert result.label == label or result.needs_review
 
 
+@pytest.mark.parametrize(
+    "older",
+    [
+        "> Il giorno 2 giu 2026, alle ore 14:03, Banca ha scritto:\n>\n> {}",
+        "-------- Mensaje original --------\nAsunto: Tarjeta\nDe: Banco\nPara: Yo\n\n{}",
+        "Op di 2 jun 2026 om 14:03 schreef Winkel <\n\ninfo@example.nl>:\n\n\n\n> {}",
+    ],
+)
+def test_a_mail_clients_quote_does_not_contend_with_the_reply(client, older):
+    mail = "My parcel is late.\n\n" + older.format("The refund of your invoice was paid.")
+
+    [result] = client.classify([mail], LABELS, "R0")
+
+    assert (result.label, result.needs_review) == ("delivery", False)
+
+
 def test_only_a_label_that_rests_on_a_doubtful_line_is_marked(client):
     doubtful = "Re: Cannot sign in to my account\nAny update?"
     clear = "Re: Your request 8820\nMy parcel has not been delivered."

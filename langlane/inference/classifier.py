@@ -22,6 +22,8 @@ TOP_LABELS = 3
 # What a rival's score loses for each unit of its gap.
 _HANDICAP = 0.2
 _CLOSE_SCORE = 0.05
+# Under this, a line fits no label, however poorly the chosen one does.
+_FITTING_SCORE = 0.35
 
 
 class ZeroShotClassifier:
@@ -97,7 +99,9 @@ def _contested(
     verdict = _strongest([chosen, *winners], labels) if winners else chosen
     given = set(split_labels(chosen.label, labels))
     close = (
-        its for rival, its in rivals if rival.is_close and its.top[0][1] > score - _CLOSE_SCORE
+        its
+        for rival, its in rivals
+        if rival.is_close and its.top[0][1] > max(score - _CLOSE_SCORE, _FITTING_SCORE)
     )
     if all(given.issuperset(split_labels(its.label, labels)) for its in (verdict, *close)):
         return verdict

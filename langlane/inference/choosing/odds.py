@@ -30,7 +30,13 @@ _DOUBTS = {
     Role.TOKENS: 8.0,
 }
 # However much these say, they are labelled only where the sender's own lines say little.
-CEILINGS = {Role.SUBJECT: -1.0, Role.SECTION: -1.0, Role.CODE: -1.5, Role.TOKENS: -math.inf}
+CEILINGS = {
+    Role.SIGNATURE: -0.5,
+    Role.SUBJECT: -1.0,
+    Role.SECTION: -1.0,
+    Role.CODE: -1.5,
+    Role.TOKENS: -math.inf,
+}
 _SAYING_FROM = 2.0
 _FITTING_FROM, _FILLER_LEAD = 0.4, 0.1
 _OFFENCE_FROM = 0.3

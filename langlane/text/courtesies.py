@@ -75,6 +75,7 @@ def _is_greeting(text: str) -> bool:
         return False
     if not text.endswith((*COMMAS, *COLONS)) or _CLAUSE_END.search(text[:-1].replace(". ", " ")):
         return False
+    # Three words in small letters are a sentence, as in "Hi cancel my order,".
     return sum(word in text.split() or f"{word}{text[-1]}" in text.split() for word in unlisted) < 3
 
 

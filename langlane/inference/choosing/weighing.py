@@ -84,8 +84,8 @@ def weigh(
 
 
 def _contending_gap(best_odds: float) -> float:
-    """The furthest that a line which says something falls behind, whatever its role. So a wrong
-    guess at a role costs a review at most, and nothing where the best line is itself filler."""
+    """The furthest that a line which says something falls behind, whatever its role. So after a
+    wrong guess at its role it can still win or ask for a review, the more so against filler."""
     return min(max(1.5 + 0.6 * best_odds, 0.25), 3.5)
 
 

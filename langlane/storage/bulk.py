@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    case,
     cast,
     func,
     literal_column,
@@ -45,6 +46,12 @@ def among(
     each = func.jsonb_array_elements_text(_as_jsonb(listed)).column_valued()
     # As an array the values are looked up in an index, where a join might scan the table.
     return column == func.any(func.array(select(cast(each, column.type)).scalar_subquery()))
+
+
+def unindexed(condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    """For a query that pages by id. CASE hides the condition's index, and PostgreSQL expects half
+    of all rows to pass it. Otherwise each page would sort all the rows that do."""
+    return case((condition, True), else_=False)
 
 
 class BulkInsert:

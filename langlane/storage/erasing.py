@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, case, exists, select
+from sqlalchemy import Connection, exists, select
 
 from langlane.storage import traces
 from langlane.storage.batches import database_time
-from langlane.storage.bulk import among
+from langlane.storage.bulk import among, unindexed
 from langlane.storage.copies import copies_with_ids
 from langlane.storage.database import Database, chunks
 from langlane.storage.evidence_tables import examples
@@ -49,8 +49,7 @@ def erase_older(database: Database, task: str, age_s: float) -> int:
         cutoff = database_time(connection) - age_s
     # An update makes an old row recent, so the order of rows says nothing of their age.
     old = select(messages.c.id).where(
-        # CASE hides the task's index, with which each page would sort all of its messages.
-        case((messages.c.task == task, True), else_=False),
+        unindexed(messages.c.task == task),
         messages.c.enqueued_at < cutoff,
         exists().where(has_current_result()),
     )

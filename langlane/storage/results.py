@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, case, select
+from sqlalchemy import ColumnElement, Row, Select, select
 
 from langlane.messages import Candidate, Result
 from langlane.storage import counters
-from langlane.storage.bulk import among
+from langlane.storage.bulk import among, unindexed
 from langlane.storage.database import CHUNK_ROWS, Database
 from langlane.storage.messages import Scope
 from langlane.storage.tables import messages, results
@@ -63,9 +63,7 @@ def results_at(database: Database, positions: Collection[int]) -> dict[int, tupl
 
 
 def in_scope(scope: Scope) -> ColumnElement[bool]:
-    # CASE hides the index, and PostgreSQL expects half of all rows to pass it. Otherwise each page
-    # would sort the whole task.
-    return case((scope.holds_message(), True), else_=False)
+    return unindexed(scope.holds_message())
 
 
 def all_results(database: Database, scope: Scope) -> Iterator[Result]:

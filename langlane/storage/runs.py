@@ -30,7 +30,7 @@ def forget_unfinished(database: Database, scope: Scope) -> None:
 
 
 def forget_list(database: Database, scope: Scope) -> None:
-    """Delete a list's messages and results. Their translations were never cached."""
+    """Delete a list's messages and results. Only a training row's translation was cached."""
     forget_unfinished(database, scope)
     with database.write() as connection:
         # An erasure may be deleting some of these rows, in another order.

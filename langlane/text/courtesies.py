@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from langlane.text.parts import Part, Role
 from langlane.text.phrases import after_opening, any_of, folded, is_made_of
 from langlane.text.sentences import split_sentences
-from langlane.text.shapes import COLONS, COMMAS, is_formula, is_name
+from langlane.text.shapes import COLONS, COMMAS, is_formula, is_name, is_remark
 
 _LONGEST = 120
 _CLAUSE_END = re.compile(r"[,!:.，！：。、،]| [-–—] ")
 # A subject and a banner may come before the greeting.
 _OPENING_LINES = 3
-# In bytes. So little, such as "please help", leans on the words above it.
-_LONGEST_REMARK = 18
 
 
 def with_greetings_apart(parts: Sequence[Part]) -> list[Part]:
@@ -27,7 +25,7 @@ def with_greetings_apart(parts: Sequence[Part]) -> list[Part]:
         if not length and at in filled[:2] and is_formula(part.text):
             # "Card stolen," has the shape of a greeting too, and a closing has a name under it.
             rest = [parts[later].text for later in filled[:_OPENING_LINES] if later > at]
-            is_greeting = len("".join(rest).encode()) > _LONGEST_REMARK and not is_name(rest[0])
+            is_greeting = not is_remark("".join(rest)) and not is_name(rest[0])
             length = len(part.text) * (is_greeting and not _opens_with_greeting(part.text))
         unlisted = set(_unlisted_words(part.text[:length]))
         words = (

@@ -41,9 +41,7 @@ def with_form_apart(parts: Sequence[Part]) -> list[Part]:
         # "Parcel lost - please help" may be a subject above the fields.
         fields = {at: each for at, each in found.items() if at or not is_prose(each.value)} | fields
     fields = {at: field for at, field in fields.items() if not _is_sentence(at, fields)}
-    if len(fields) < 2:
-        return list(parts)
-    opening = min(lines)
+    opening = min(lines, default=0)
     fields = {
         at: field
         for at, field in fields.items()

@@ -15,7 +15,7 @@ from langlane.text.notices import with_notices_apart
 from langlane.text.parts import Part, Role
 from langlane.text.phrases import folded, is_made_of, phrases
 from langlane.text.quotes import split_thread, with_attribution_apart, with_marks_on_own_lines
-from langlane.text.shapes import COLONS, RULE, STOPS, as_field, is_name
+from langlane.text.shapes import COLONS, RULE, STOPS, as_field, is_name, is_remark
 from langlane.text.signatures import with_signature_apart
 
 # How far down a thread or a chain of forwards the message is looked for.
@@ -23,8 +23,6 @@ _MOST_LAYERS = 6
 # The middle of a longer text, such as a pasted log, is not searched for forms and signatures.
 _LINES_AT_EACH_END = 500
 _LONGEST_NOTE = 120
-# In bytes. So little, such as "please refund", leans on the quote beside it.
-_LONGEST_REMARK = 18
 _MOST_EXCERPT_LINES = 4
 _PREFIX = re.compile(r"([^\W\d_]{1,12}+)(?:\[\d++\])? ?[:：] ?")
 _LONGEST_UNLISTED_PREFIX = 3
@@ -63,7 +61,7 @@ def mail_parts(lines: Sequence[str]) -> Iterator[Part]:
         # "The app shows:" goes on in the quote, and so does a short note under "Fwd:".
         leads_on = said.endswith(COLONS) or (is_forward and is_note) or is_pointer or not said
         if not thread.introductions and _is_excerpt(lines):
-            is_needed = leads_on or len(said.encode()) <= _LONGEST_REMARK
+            is_needed = leads_on or is_remark(said)
             role = body_role if is_needed else Role.EXCERPT
             yield from (Part(line, role, depth) for line in _unwrapped(lines))
             return

@@ -20,6 +20,7 @@ _LONGEST_FORMULA = 40
 # In bytes, which even out scripts that say more with a character.
 _LONGEST_CASELESS_NAME = 36
 _SHORTEST_CASELESS_PROSE = 24
+_LONGEST_REMARK = 18
 _PHONE = re.compile(
     r"\+\d[\d ()./-]{7,20}+|\b(?i:tel|phone|mobile?|fax|[tmp])\b[.:]{1,2} ?[\d(+]"
     r"|(?<![\w#-])\(?0\d{1,3}\)?[ /-]\d[\d -]{5,12}+"
@@ -75,6 +76,11 @@ def is_brief(line: str) -> bool:
         and line.count(" ") < _MOST_NAME_WORDS
         and not any(map(str.isdigit, line))
     )
+
+
+def is_remark(text: str) -> bool:
+    """So little, such as "please refund", that it leans on the words beside it."""
+    return len(text.encode()) <= _LONGEST_REMARK
 
 
 def is_formula(line: str) -> bool:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from langlane.errors import InputError
 from langlane.intake import usual_names as usual
-from langlane.intake.column_contents import sample_contents
-from langlane.intake.id_columns import find_id
+from langlane.intake.columns.by_name import find_levels, label_column
+from langlane.intake.columns.contents import sample_contents
+from langlane.intake.columns.ids import find_id
+from langlane.intake.formats.row_file import RowFile
 from langlane.intake.records import Column, Record, cell_text
-from langlane.intake.tables import Table
-from langlane.intake.usual_columns import find_levels, label_column
 from langlane.messages import Rejection
 from langlane.policies.labels import NO_LABELS, join_labels
 
@@ -54,7 +54,7 @@ def _read_file(
         [id_name] if id_name else [*usual.IDS, *_IDS],
         [label_name] if label_name else usual.LABELS,
     ]
-    table = Table(path, wanted)
+    table = RowFile(path, wanted)
     ids = table.require_column(id_name, "--id-column") if id_name else _usual_ids(table)
     labels = label_column(table, label_name)
     table.require_rows()
@@ -76,7 +76,7 @@ def _read_file(
         )
 
 
-def _usual_ids(table: Table) -> Column:
+def _usual_ids(table: RowFile) -> Column:
     """The column that `enqueue` would take from the same export."""
     if column := table.column(*_IDS):
         return column

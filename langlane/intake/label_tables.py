@@ -5,10 +5,10 @@ from itertools import islice
 from typing import Any
 
 from langlane.errors import InputError
-from langlane.intake.layout import find_layout
+from langlane.intake.formats.input_file import InputFile
+from langlane.intake.formats.layout import find_layout
+from langlane.intake.formats.row_file import RowFile
 from langlane.intake.records import Column, Record, cell_text, column_key
-from langlane.intake.source import Source
-from langlane.intake.tables import Table
 from langlane.messages import Rejection
 
 MAX_LABELS = 5000
@@ -27,7 +27,7 @@ def has_label_header(head: str) -> bool:
     return layout is not None and layout.wanted_names > 1
 
 
-def from_json(source: Source) -> dict[str, Any]:
+def from_json(source: InputFile) -> dict[str, Any]:
     """Names, names with descriptions, or rows, each alone or under `labels`."""
     try:
         content = json.loads(source.text(), object_pairs_hook=_without_repeats)
@@ -44,8 +44,8 @@ def from_json(source: Source) -> dict[str, Any]:
     return document | {"labels": labels}
 
 
-def from_table(source: Source) -> dict[str, Any]:
-    table = Table(source, _WANTED)
+def from_table(source: InputFile) -> dict[str, Any]:
+    table = RowFile(source, _WANTED)
     rows = list(islice(table, MAX_LABELS + 1))
     if len(rows) > MAX_LABELS:
         raise InputError(f"{source.name}: {TOO_MANY_LABELS}")
@@ -60,7 +60,7 @@ def from_table(source: Source) -> dict[str, Any]:
     return _from_rows(source, table.header, records)
 
 
-def _from_rows(source: Source, header: list[str], rows: list[Record]) -> dict[str, Any]:
+def _from_rows(source: InputFile, header: list[str], rows: list[Record]) -> dict[str, Any]:
     name, description, threshold = (Column.find_first(names, header) for names in _WANTED)
     if not name:
         raise InputError(

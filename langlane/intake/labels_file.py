@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from langlane.errors import InputError
-from langlane.intake.json_records import looks_like_json
+from langlane.intake.formats.input_file import InputFile
+from langlane.intake.formats.json_records import looks_like_json
+from langlane.intake.formats.row_file import DELIMITED_SUFFIXES, JSON_SUFFIXES
+from langlane.intake.formats.xlsx import looks_like_workbook
 from langlane.intake.label_tables import (
     MAX_LABELS,
     TOO_MANY_LABELS,
@@ -15,10 +18,7 @@ from langlane.intake.label_tables import (
     from_table,
     has_label_header,
 )
-from langlane.intake.source import Source
-from langlane.intake.tables import DELIMITED_SUFFIXES, JSON_SUFFIXES
 from langlane.intake.toml_file import parse_toml, read_toml
-from langlane.intake.xlsx import looks_like_workbook
 from langlane.messages import storable
 from langlane.policies.labels import NO_LABELS, SEPARATORS, Label
 
@@ -37,7 +37,7 @@ _FORMS = (
 
 def read_labels(path: str | Path) -> tuple[Label, ...]:
     """Read TOML, JSON, a table of names and descriptions, or plain text with one name a line."""
-    source = Source(path)
+    source = InputFile(path)
     document = _read_document(source)
     written = {name.lower(): value for name, value in document.items()}
     if not isinstance(written.get(_TABLE), dict | list):
@@ -66,7 +66,7 @@ def parse_labels(labels: Mapping[str, str] | Sequence[str] | Sequence[Label]) ->
     return parsed
 
 
-def _read_document(source: Source) -> dict[str, Any]:
+def _read_document(source: InputFile) -> dict[str, Any]:
     if source.suffix in (".yaml", ".yml"):
         raise InputError(f"{source.name} is not a labels file. {_FORMS}")
     if looks_like_workbook(source) or source.suffix in DELIMITED_SUFFIXES:
@@ -81,7 +81,7 @@ def _read_document(source: Source) -> dict[str, Any]:
     return from_table(source) if has_label_header(head) else {_TABLE: _from_lines(source)}
 
 
-def _from_lines(source: Source) -> list[str]:
+def _from_lines(source: InputFile) -> list[str]:
     names = (line for line in source.lines() if not _NOT_A_NAME.match(line))
     return list(islice(names, MAX_LABELS + 1))
 

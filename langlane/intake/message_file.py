@@ -11,11 +11,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from langlane.errors import InputError, describe_invalid
-from langlane.intake.column_choice import ChosenColumns, ColumnChoice, Columns
-from langlane.intake.json_exports import is_rich_text, is_service_record, plain_text
-from langlane.intake.json_records import TOO_DEEP, as_record
+from langlane.intake.columns.choice import ChosenColumns, ColumnChoice, Columns
+from langlane.intake.formats.json_exports import is_rich_text, is_service_record, plain_text
+from langlane.intake.formats.json_records import TOO_DEEP, as_record
+from langlane.intake.formats.row_file import RowFile, digest_rows
 from langlane.intake.records import TEXT_COLUMN, Column, Record, cell_text, column_key
-from langlane.intake.tables import Table, digest_rows
 from langlane.messages import MAX_ID_CHARACTERS, Message, Rejection, Row, storable
 
 __all__ = ["ChosenColumns", "Columns", "MessageFile", "parse_item", "parse_messages"]
@@ -29,7 +29,7 @@ class MessageFile:
     """Streams a file's messages, as often as it is iterated. `-` is standard input."""
 
     def __init__(self, path: str | Path, columns: Columns = _USUAL_COLUMNS) -> None:
-        table = self._table = Table(path, columns.wanted())
+        table = self._table = RowFile(path, columns.wanted())
         choice = ColumnChoice(table, columns)
         table.require_rows()
         self._fields = _Fields(choice.text, choice.id, choice.language, choice.label)

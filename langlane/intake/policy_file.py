@@ -6,18 +6,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from langlane.errors import ConfigError, describe_invalid
+from langlane.intake.formats.input_file import InputFile
 from langlane.intake.labels_file import read_toml, take_labels
-from langlane.intake.source import Source
 from langlane.policies.draft import Draft
 from langlane.policies.policy import Policy, content_hash
 
 
 def read_policy(path: Path) -> Draft | Policy:
-    source = Source(path)
+    source = InputFile(path)
     return _read_export(source) if source.head().lstrip().startswith("{") else _read_draft(path)
 
 
-def _read_export(source: Source) -> Policy:
+def _read_export(source: InputFile) -> Policy:
     try:
         content = json.loads(source.text())
         claimed_id = content.pop("id", None)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from langlane.errors import InputError
+from langlane.intake.formats.row_file import RowFile, digest_rows
 from langlane.intake.records import TEXT_COLUMN, Record, cell_text
-from langlane.intake.tables import Table, digest_rows
 from langlane.languages import parse_language
 from langlane.messages import Rejection
 
@@ -27,7 +27,7 @@ class TranslationFile:
     """Streams rows of `language`, `text`, `translation` and, optionally, `system`."""
 
     def __init__(self, path: str | Path) -> None:
-        self._table = Table(path, [[name] for name in (*_REQUIRED, _SYSTEM)])
+        self._table = RowFile(path, [[name] for name in (*_REQUIRED, _SYSTEM)])
         self._required = {name: self._table.require_column(name) for name in _REQUIRED}
         self._system = self._table.column(_SYSTEM)
         self._table.require_rows()

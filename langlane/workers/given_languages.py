@@ -4,8 +4,8 @@ import logging
 from itertools import islice
 from pathlib import Path
 
-from langlane.intake.column_choice import NO_COLUMN
-from langlane.intake.column_contents import SAMPLED_ROWS
+from langlane.intake.columns.choice import NO_COLUMN
+from langlane.intake.columns.contents import SAMPLED_ROWS
 from langlane.intake.message_file import MessageFile
 from langlane.languages import UNDETERMINED
 from langlane.messages import Row

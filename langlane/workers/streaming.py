@@ -4,9 +4,9 @@ import json
 import time
 import uuid
 
-from langlane.intake.json_records import describe_json_error
+from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, ROW_TOO_LONG
+from langlane.intake.formats.json_records import describe_json_error
 from langlane.intake.message_file import parse_item
-from langlane.intake.source import MAX_ROW_CHARACTERS, ROW_TOO_LONG
 from langlane.messages import Rejection, storable
 from langlane.queues.streams import Delivery, Stream
 from langlane.reports.results import result_json

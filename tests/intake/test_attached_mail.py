@@ -4,7 +4,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from langlane.intake.mail_message import read_mail
+from langlane.intake.formats.mail_message import read_mail
 from langlane.policies.models import Preparation
 from langlane.text.preparation import prepare
 

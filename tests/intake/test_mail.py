@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from langlane.intake.mail_message import MAX_MAIL_BYTES, read_mail
+from langlane.intake.formats.mail_message import MAX_MAIL_BYTES, read_mail
 from langlane.intake.message_file import MessageFile
 
 
@@ -44,7 +44,7 @@ def test_html_an_attached_mail_and_undeclared_bytes_are_read(save, tmp_path):
 
 @pytest.mark.parametrize("block", [64, 100, 1 << 18])
 def test_an_mbox_is_split_only_between_mails(save, tmp_path, monkeypatch, block):
-    monkeypatch.setattr("langlane.intake.mail_files._BLOCK_BYTES", block)
+    monkeypatch.setattr("langlane.intake.formats.mail_files._BLOCK_BYTES", block)
     bodies = ["one\n\nFrom Monday at 10:30 on", "> quoted"]
     box = mailbox.mbox(tmp_path / "Inbox")
     for body in bodies:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from langlane.errors import InputError
+from langlane.intake.formats.json_paths import NestedColumn, find_steps
 from langlane.intake.labels_file import parse_labels, read_labels
 from langlane.intake.message_file import MessageFile
-from langlane.intake.nested_columns import NestedColumn, find_steps
 from langlane.intake.records import MAX_NAME_CHARACTERS, Column, Record, cell_text
 from langlane.messages import Rejection, Row, normalised, text_digest
 from langlane.policies.labels import NO_LABELS, Label, LabelNames

@@ -4,8 +4,8 @@ import email
 import email.policy
 from email.message import Message
 
-from langlane.intake.encoding import find_encoding
-from langlane.intake.mail_stubs import is_stub
+from langlane.intake.formats.decoding import find_encoding
+from langlane.intake.formats.mail_stubs import is_stub
 from langlane.intake.records import Record
 from langlane.messages import Rejection
 

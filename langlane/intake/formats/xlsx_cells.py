@@ -9,8 +9,8 @@ from itertools import islice, repeat
 from typing import Any
 from zipfile import ZipFile
 
-from langlane.intake.source import MAX_ROW_CHARACTERS, ROW_TOO_LONG
-from langlane.intake.xlsx_parts import Element, SharedStrings, read_elements
+from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, ROW_TOO_LONG
+from langlane.intake.formats.xlsx_parts import Element, SharedStrings, read_elements
 
 _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from langlane.intake.json_document import Document
-from langlane.intake.json_exports import unwrap
-from langlane.intake.nested_columns import find_steps, without_prefix
+from langlane.intake.formats.json_document import JsonCursor
+from langlane.intake.formats.json_exports import unwrap
+from langlane.intake.formats.json_paths import find_steps, without_prefix
 from langlane.intake.records import TEXT_COLUMN, Wanted, column_key
 from langlane.intake.usual_names import OTHER_THING_WORD, REPLY_WORD, name_key
 
@@ -77,7 +77,7 @@ class Survey:
         self.values: dict[Keys, object] = {}
         self._latest_lists: set[Keys] = set()
 
-    def take_object(self, document: Document) -> None:
+    def take_object(self, document: JsonCursor) -> None:
         self.values, self._latest_lists = {}, set()
         for keys, value in _members(document):
             if isinstance(value, Iterator):
@@ -85,7 +85,7 @@ class Survey:
             else:
                 self._note(keys, value)
 
-    def take_further_page(self, document: Document, rows: RowList) -> None:
+    def take_further_page(self, document: JsonCursor, rows: RowList) -> None:
         if document.peek() == "{":
             self.take_object(document)
             if rows.keys in self._latest_lists:
@@ -166,14 +166,14 @@ def _nested_keys(item: dict[str, object], levels: int = 3) -> Iterator[str]:
     return chain(item, *(_nested_keys(value, levels - 1) for value in inner))
 
 
-def take_rows(document: Document, wanted: Keys) -> Iterator[object]:
+def take_rows(document: JsonCursor, wanted: Keys) -> Iterator[object]:
     """The items under these keys in the object that starts here."""
     for keys, value in _members(document):
         if keys == wanted and isinstance(value, Iterator):
             yield from value
 
 
-def _members(document: Document, parent: Keys = ()) -> Iterator[tuple[Keys, object]]:
+def _members(document: JsonCursor, parent: Keys = ()) -> Iterator[tuple[Keys, object]]:
     """An object's values, and those of the objects in it. A list comes as an iterator."""
     for key in document.take_keys():
         keys = (*parent, key[:_MAX_NOTED_CHARACTERS])

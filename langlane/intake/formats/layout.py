@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from langlane.intake.csv_rows import Dialect, split_rows
+from langlane.intake.formats.csv_rows import Dialect, split_rows
 from langlane.intake.records import MAX_NAME_CHARACTERS, Wanted, column_key
 
 HEAD_ROWS = 30

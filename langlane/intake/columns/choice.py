@@ -6,12 +6,8 @@ from dataclasses import dataclass
 
 from langlane.errors import InputError
 from langlane.intake import usual_names as usual
-from langlane.intake.column_contents import Contents, sample_contents
-from langlane.intake.id_columns import find_id, is_named_as_a_ticket, key_beside_number, likely_ids
-from langlane.intake.records import TEXT_COLUMN, Column, Wanted, shown_names
-from langlane.intake.tables import Table
-from langlane.intake.usual_columns import (
-    Level,
+from langlane.intake.columns.by_name import (
+    ColumnLevel,
     find_body,
     find_language,
     find_levels,
@@ -19,6 +15,10 @@ from langlane.intake.usual_columns import (
     is_named,
     label_column,
 )
+from langlane.intake.columns.contents import Contents, sample_contents
+from langlane.intake.columns.ids import find_id, is_named_as_a_ticket, key_beside_number, likely_ids
+from langlane.intake.formats.row_file import RowFile
+from langlane.intake.records import TEXT_COLUMN, Column, Wanted, shown_names
 from langlane.intake.usual_names import name_key
 
 # In place of a column's name: the file has no ids, or no languages to go by.
@@ -68,7 +68,7 @@ class ChosenColumns:
 class ColumnChoice:
     """Names decide where they can, since they are the same in tomorrow's export."""
 
-    def __init__(self, table: Table, named: Columns) -> None:
+    def __init__(self, table: RowFile, named: Columns) -> None:
         self._table, self._named = table, named
         self._columns = sample_contents(table)
         self.text = tuple(
@@ -111,14 +111,14 @@ class ColumnChoice:
             return Column.find(name, self._table.header)
         return self._table.require_column(name, option)
 
-    def _place_of_text(self) -> tuple[Level, Contents | None]:
+    def _place_of_text(self) -> tuple[ColumnLevel, Contents | None]:
         if not self.text:
             return find_body(self._table, self._levels) or (self._own, None)
         name = self.text[-1].names[0]
         holding = (level for level in self._levels if any(c.name == name for c in level.columns))
         return next(holding, self._own), None
 
-    def _with_subject(self, level: Level, body: Contents) -> list[Contents]:
+    def _with_subject(self, level: ColumnLevel, body: Contents) -> list[Contents]:
         subject = (
             find_subject(level, body)
             or find_subject(self._own, body)
@@ -126,7 +126,7 @@ class ColumnChoice:
         )
         return [subject, body] if subject else [body]
 
-    def _unknown_subject(self, level: Level, body: Contents) -> Contents | None:
+    def _unknown_subject(self, level: ColumnLevel, body: Contents) -> Contents | None:
         """Every ticket has a summary, of one line, before its body. An agent's notes come later.
 
         Under an English header, a summary would have been known by its name.

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from langlane.intake import usual_names as usual
-from langlane.intake.column_contents import Contents
-from langlane.intake.usual_columns import Level, is_named
+from langlane.intake.columns.by_name import ColumnLevel, is_named
+from langlane.intake.columns.contents import Contents
 from langlane.intake.usual_names import name_key
 
 
-def find_id(levels: Sequence[Level], *, may_repeat: bool = False) -> Contents | None:
+def find_id(levels: Sequence[ColumnLevel], *, may_repeat: bool = False) -> Contents | None:
     """`levels` are the row's own columns, then perhaps those beside a nested text."""
     for level in levels:
         found = level.find(usual.IDS)
@@ -51,7 +51,7 @@ def is_named_as_a_ticket(name: str) -> bool:
     return any(pattern.fullmatch(name_key(name)) for pattern in usual.TICKET_IDS)
 
 
-def _named_as_a_ticket(level: Level, may_repeat: bool) -> Contents | None:
+def _named_as_a_ticket(level: ColumnLevel, may_repeat: bool) -> Contents | None:
     # In an export of comments, the ticket's number repeats, and is no id of a row.
     found = (contents for pattern in usual.TICKET_IDS for contents in level.matching(pattern))
     return next(
@@ -60,7 +60,7 @@ def _named_as_a_ticket(level: Level, may_repeat: bool) -> Contents | None:
     )
 
 
-def _possible(level: Level, may_repeat: bool) -> Contents | None:
+def _possible(level: ColumnLevel, may_repeat: bool) -> Contents | None:
     found = [
         contents
         for contents in level.matching(usual.POSSIBLE_IDS)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from langlane.intake.json_exports import is_rich_text, plain_text
-from langlane.intake.nested_columns import NestedColumn
+from langlane.intake.formats.json_exports import is_rich_text, plain_text
+from langlane.intake.formats.json_paths import NestedColumn
+from langlane.intake.formats.row_file import RowFile
 from langlane.intake.records import Column, Record, cell_text, column_key
-from langlane.intake.tables import Table
 
 SAMPLED_ROWS = 1000
 
@@ -102,7 +102,7 @@ class Contents:
         return matches >= 0.9 * len(self.cells) > 0
 
 
-def sample_contents(table: Table) -> list[Contents]:
+def sample_contents(table: RowFile) -> list[Contents]:
     """In the file's order, with the columns inside JSON objects. A repeated row counts once."""
     spellings = defaultdict(list)
     for name in table.header:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from langlane.errors import InputError
 from langlane.intake import usual_names as usual
-from langlane.intake.column_contents import Contents
+from langlane.intake.columns.contents import Contents
+from langlane.intake.formats.row_file import RowFile
 from langlane.intake.records import Column, column_key, shown_names
-from langlane.intake.tables import Table
 from langlane.intake.usual_names import name_key
 
 # Keys of an object that only wraps a value, as in `{"body": {"content": ...}}`. Best first.
@@ -17,7 +17,7 @@ _WRAPPERS = {name_key(name) for name in (*usual.TEXTS, *usual.SUBJECTS, "number"
 
 
 @dataclass(frozen=True)
-class Level:
+class ColumnLevel:
     """The columns that stand side by side, each under the name that says what it holds."""
 
     parents: tuple[str, ...]
@@ -40,11 +40,11 @@ class Level:
     def matching(self, pattern: re.Pattern[str]) -> list[Contents]:
         return [contents for name, contents in self.named if pattern.fullmatch(name_key(name))]
 
-    def without(self, taken: Collection[str]) -> "Level":
-        return Level(self.parents, [pair for pair in self.named if pair[1].name not in taken])
+    def without(self, taken: Collection[str]) -> "ColumnLevel":
+        return ColumnLevel(self.parents, [pair for pair in self.named if pair[1].name not in taken])
 
 
-def find_levels(columns: Sequence[Contents]) -> list[Level]:
+def find_levels(columns: Sequence[Contents]) -> list[ColumnLevel]:
     """The row's own columns first. Objects that describe its author, say, are left out."""
     by_parents: dict[tuple[str, ...], list[tuple[str, Contents]]] = {(): []}
     wrapped: list[Contents] = []
@@ -60,11 +60,11 @@ def find_levels(columns: Sequence[Contents]) -> list[Level]:
         # `message` may hold a whole message, whose id is beside its text.
         if name_key(name) not in ("message", "comment", "review", "tweet"):
             by_parents.setdefault(tuple(parents), []).append((name, contents))
-    levels = [Level(parents, named) for parents, named in by_parents.items()]
+    levels = [ColumnLevel(parents, named) for parents, named in by_parents.items()]
     return sorted(filter(_is_about_the_message, levels), key=lambda level: len(level.parents))
 
 
-def _is_about_the_message(level: Level) -> bool:
+def _is_about_the_message(level: ColumnLevel) -> bool:
     # An object named `comment` alone is the message of a feed of comments.
     keys = [key for key in map(name_key, level.parents) if key != "comment"]
     return not any(
@@ -72,7 +72,7 @@ def _is_about_the_message(level: Level) -> bool:
     )
 
 
-def find_body(table: Table, levels: Sequence[Level]) -> tuple[Level, Contents] | None:
+def find_body(table: RowFile, levels: Sequence[ColumnLevel]) -> tuple[ColumnLevel, Contents] | None:
     """The one that is least deep, and then has the best name."""
     for depth in sorted({len(level.parents) for level in levels}):
         for rank in usual.BODY_RANKS:
@@ -90,7 +90,7 @@ def find_body(table: Table, levels: Sequence[Level]) -> tuple[Level, Contents] |
     return None
 
 
-def find_subject(level: Level, body: Contents | None) -> Contents | None:
+def find_subject(level: ColumnLevel, body: Contents | None) -> Contents | None:
     """Beside `text`, only `subject` is taken for one."""
     if body and is_named(body, ["text"]):
         return level.find(["subject"])
@@ -106,12 +106,12 @@ def is_named(contents: Contents, names: Iterable[str]) -> bool:
     return name_key(contents.parts[-1]) in map(name_key, names)
 
 
-def find_language(level: Level) -> Contents | None:
+def find_language(level: ColumnLevel) -> Contents | None:
     # In MASSIVE, `locale` is the text's. In an export it is only the customer's setting.
     return level.find([*usual.LANGUAGES, *(["locale"] if level.find(["utt"]) else [])])
 
 
-def label_column(table: Table, name: str | None) -> Column:
+def label_column(table: RowFile, name: str | None) -> Column:
     """For commands that need true labels. The name `label` stands for any usual one."""
     if name not in (None, "label"):
         return table.require_column(str(name), "--label-column")
@@ -123,7 +123,7 @@ def label_column(table: Table, name: str | None) -> Column:
     return found[0] if found else table.require_column("label", "--label-column")
 
 
-def _ambiguous(table: Table, names: Sequence[str], what: str, fix: str) -> InputError:
+def _ambiguous(table: RowFile, names: Sequence[str], what: str, fix: str) -> InputError:
     return InputError(
         f"{table.name} could have its {what} in {shown_names(names, ' or ')}. Its columns are "
         f"{shown_names(table.header)}. Name the right one with {fix}."

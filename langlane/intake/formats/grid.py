@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from langlane.intake.csv_rows import split_rows
-from langlane.intake.layout import Layout
+from langlane.intake.formats.csv_rows import split_rows
+from langlane.intake.formats.input_file import InputFile
+from langlane.intake.formats.layout import Layout
 from langlane.intake.records import CODE_FENCE, Record, is_blank
-from langlane.intake.source import Source
 from langlane.messages import Rejection
 
 Rows = Iterator[list[Any] | str]
 
 
-def delimited_rows(source: Source, layout: Layout) -> Rows:
+def delimited_rows(source: InputFile, layout: Layout) -> Rows:
     return split_rows(islice(source.lines(), layout.skipped_lines, None), layout.dialect)
 
 

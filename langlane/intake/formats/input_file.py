@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 from langlane.errors import InputError, first_line
-from langlane.intake.encoding import SAMPLE_BYTES, find_encoding
+from langlane.intake.formats.decoding import SAMPLE_BYTES, find_encoding
 
 MAX_ROW_CHARACTERS = 16_000_000
 ROW_TOO_LONG = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
@@ -46,7 +46,7 @@ def new_spool(owner: object) -> Path:
     return path
 
 
-class Source:
+class InputFile:
     def __init__(self, path: str | Path) -> None:
         self.name = "Standard input" if str(path) == STDIN else str(path)
         self.suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix

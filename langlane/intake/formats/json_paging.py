@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from langlane.intake.json_pages import Keys
+from langlane.intake.formats.json_pages import Keys
 from langlane.intake.records import column_key
 
 # Objects that describe the page. Elsewhere a `total` may be a sum of money.

@@ -8,13 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from langlane.errors import InputError
-from langlane.intake.delimited import GridRecords, delimited_rows
-from langlane.intake.json_exports import UNWRAPPED
-from langlane.intake.json_pages import TICKET_LISTS
-from langlane.intake.json_records import LINES_SUFFIXES, JsonRecords, looks_like_json
-from langlane.intake.layout import find_layout
-from langlane.intake.mail_files import MailRecords, looks_like_mail
-from langlane.intake.nested_columns import NestedColumn, find_steps, without_prefix
+from langlane.intake.formats.grid import GridRecords, delimited_rows
+from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, ROW_TOO_LONG, InputFile
+from langlane.intake.formats.json_exports import UNWRAPPED
+from langlane.intake.formats.json_pages import TICKET_LISTS
+from langlane.intake.formats.json_paths import NestedColumn, find_steps, without_prefix
+from langlane.intake.formats.json_records import LINES_SUFFIXES, JsonRecords, looks_like_json
+from langlane.intake.formats.layout import find_layout
+from langlane.intake.formats.mail_files import MailRecords, looks_like_mail
+from langlane.intake.formats.xlsx import Sheet, looks_like_workbook
 from langlane.intake.records import (
     TEXT_COLUMN,
     Column,
@@ -24,27 +26,25 @@ from langlane.intake.records import (
     column_key,
     shown_names,
 )
-from langlane.intake.source import MAX_ROW_CHARACTERS, ROW_TOO_LONG, Source
-from langlane.intake.xlsx import Sheet, looks_like_workbook
 from langlane.messages import Rejection
 
 JSON_SUFFIXES = (".json", *LINES_SUFFIXES)
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
 
 
-class Table:
+class RowFile:
     """Streams a file's rows, as often as it is iterated. `-` is standard input.
 
     `wanted` names the columns that the caller will look for, which tells the header from a title.
     """
 
-    def __init__(self, path: str | Path | Source, wanted: Wanted) -> None:
+    def __init__(self, path: str | Path | InputFile, wanted: Wanted) -> None:
         self._records: Records
-        # Unlike Path.is_dir, this leaves every error for Source to report.
-        if not isinstance(path, Source) and os.path.isdir(path):  # noqa: PTH112
+        # Unlike Path.is_dir, this leaves every error for InputFile to report.
+        if not isinstance(path, InputFile) and os.path.isdir(path):  # noqa: PTH112
             self.name, self._records = str(path), MailRecords(Path(path))
         else:
-            source = path if isinstance(path, Source) else Source(path)
+            source = path if isinstance(path, InputFile) else InputFile(path)
             self.name, self._records = source.name, _open_records(source, wanted)
         self.header = self._records.header
         self.holds_json = isinstance(self._records, JsonRecords)
@@ -104,7 +104,7 @@ def digest_rows(rows: Iterable[object]) -> str:
 
 
 class _PlainLines:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         self.header = [TEXT_COLUMN] if any(True for _ in self) else []
 
@@ -116,7 +116,7 @@ class _PlainLines:
                 yield Record(number, {TEXT_COLUMN: text})
 
 
-def _open_records(source: Source, wanted: Wanted) -> Records:
+def _open_records(source: InputFile, wanted: Wanted) -> Records:
     if looks_like_workbook(source):
         sheet = Sheet(source, wanted)
         return GridRecords(sheet.rows, sheet.layout)

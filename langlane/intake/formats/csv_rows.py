@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from langlane.intake.source import MAX_ROW_CHARACTERS, ROW_TOO_LONG
+from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, ROW_TOO_LONG
 
 _UNCLOSED_QUOTE = 'has a quote (") that is not closed; inside a quoted cell, write it twice'
 

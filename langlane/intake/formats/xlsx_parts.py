@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from langlane.intake.source import MAX_ROW_CHARACTERS, ROW_TOO_LONG
+from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, ROW_TOO_LONG
 
 _MAX_DEPTH = 64
 _CHUNK_BYTES = 1 << 16

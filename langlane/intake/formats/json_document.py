@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from langlane.intake.source import MAX_ROW_CHARACTERS, Source
+from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, InputFile
 
 DECODER = json.JSONDecoder(strict=False)
 
@@ -20,10 +20,10 @@ class TooLongError(ValueError):
     pass
 
 
-class Document:
+class JsonCursor:
     """A place in a run of JSON values. Bad syntax raises ValueError or RecursionError."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._blocks = source.blocks(_CHUNK_CHARACTERS)
         self._text = ""
         self._at = 0

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from langlane.errors import InputError
+from langlane.intake.formats.input_file import InputFile
 from langlane.intake.records import Record
-from langlane.intake.source import Source
 from langlane.messages import Rejection
 
 _SUFFIXES = (".eml", ".mbox", ".mbx")
@@ -21,7 +21,7 @@ _ESCAPED_FROM = re.compile(r"\n>(>*From )")
 _BLOCK_BYTES = 1 << 18
 
 
-def looks_like_mail(source: Source) -> bool:
+def looks_like_mail(source: InputFile) -> bool:
     if source.suffix in _SUFFIXES or _is_mbox(source):
         return bool(source.first_bytes)
     block = _HEADER_BLOCK.match(source.first_bytes)
@@ -31,32 +31,32 @@ def looks_like_mail(source: Source) -> bool:
 class MailRecords:
     """Mails are numbered from 1, in the order of the mbox or of the files' names."""
 
-    def __init__(self, source: Source | Path) -> None:
-        from langlane.intake.mail_message import COLUMNS
+    def __init__(self, source: InputFile | Path) -> None:
+        from langlane.intake.formats.mail_message import COLUMNS
 
         self._source = source
         self.header = list(COLUMNS)
 
     def __iter__(self) -> Iterator[Record | Rejection]:
-        from langlane.intake.mail_message import MAX_MAIL_BYTES, read_mail
+        from langlane.intake.formats.mail_message import MAX_MAIL_BYTES, read_mail
 
         mails = (mail for source in self._sources() for mail in _split(source, MAX_MAIL_BYTES))
         return (read_mail(number, mail) for number, mail in enumerate(mails, 1))
 
-    def _sources(self) -> Iterator[Source]:
-        if isinstance(self._source, Source):
+    def _sources(self) -> Iterator[InputFile]:
+        if isinstance(self._source, InputFile):
             return iter([self._source])
         if paths := sorted(self._source.glob("[!.]*.[eE][mM][lL]")):
-            return map(Source, paths)
+            return map(InputFile, paths)
         raise InputError(f"{self._source} is a folder with no .eml file. Name a file.")
 
 
-def _is_mbox(source: Source) -> bool:
+def _is_mbox(source: InputFile) -> bool:
     start = source.first_bytes.removeprefix(codecs.BOM_UTF8).lstrip()
     return _SEPARATOR.match(f"\n{start.decode('latin-1')}") is not None
 
 
-def _split(source: Source, limit: int) -> Iterator[bytes]:
+def _split(source: InputFile, limit: int) -> Iterator[bytes]:
     """A mail over the limit comes cut, a little over it. `mailbox` cannot cut, nor read gzip."""
     with source.open_bytes() as file:
         if source.suffix == ".eml" or not _is_mbox(source):

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 
 from langlane.errors import InputError
-from langlane.intake.json_document import DECODER, REMARK, Document, TooLongError
-from langlane.intake.json_exports import unwrap
-from langlane.intake.json_pages import RowList, Survey, take_rows
-from langlane.intake.paging import sign_of_more
+from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, ROW_TOO_LONG, InputFile
+from langlane.intake.formats.json_document import DECODER, REMARK, JsonCursor, TooLongError
+from langlane.intake.formats.json_exports import unwrap
+from langlane.intake.formats.json_pages import RowList, Survey, take_rows
+from langlane.intake.formats.json_paging import sign_of_more
 from langlane.intake.records import CODE_FENCE, TEXT_COLUMN, Record, Wanted, shown_names
-from langlane.intake.source import MAX_ROW_CHARACTERS, ROW_TOO_LONG, Source
 from langlane.messages import Rejection
 
 MAX_DEPTH = 64
@@ -34,7 +34,7 @@ def looks_like_json(head: str) -> bool:
 class JsonRecords:
     """JSON Lines are numbered by line, and an array's items from 1."""
 
-    def __init__(self, source: Source, wanted: Wanted) -> None:
+    def __init__(self, source: InputFile, wanted: Wanted) -> None:
         self._source = source
         self._list = self._survey_pages(wanted)
         self._is_document = bool(self._list or _DOCUMENT_START.match(source.head()))
@@ -56,7 +56,7 @@ class JsonRecords:
 
     def _survey_pages(self, wanted: Wanted) -> RowList | None:
         """One pass finds the list, its columns and any error. Of rows, it reads only the first."""
-        document, survey = Document(self._source), Survey(wanted)
+        document, survey = JsonCursor(self._source), Survey(wanted)
         if document.peek() != "{":
             return None
         rows, pages = None, 1
@@ -119,12 +119,12 @@ class JsonRecords:
     def _from_document(self) -> Iterator[Record | Rejection]:
         number = 0
         try:
-            for number, value in enumerate(self._values(Document(self._source)), 1):
+            for number, value in enumerate(self._values(JsonCursor(self._source)), 1):
                 yield as_record(number, value)
         except (ValueError, RecursionError) as error:
             raise self._broken(number + 1, error) from None
 
-    def _values(self, document: Document) -> Iterator[object]:
+    def _values(self, document: JsonCursor) -> Iterator[object]:
         while first := document.peek():
             if self._list:
                 yield from take_rows(document, self._list.keys)

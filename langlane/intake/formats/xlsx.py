@@ -13,18 +13,18 @@ from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile, ZipFile
 
 from langlane.errors import InputError, first_line
-from langlane.intake.layout import HEAD_ROWS, Layout, find_sheet_layout
+from langlane.intake.formats.input_file import InputFile, new_spool, refuse_bomb
+from langlane.intake.formats.layout import HEAD_ROWS, Layout, find_sheet_layout
+from langlane.intake.formats.xlsx_cells import Workbook
+from langlane.intake.formats.xlsx_parts import SharedStrings
 from langlane.intake.records import Wanted, is_blank
-from langlane.intake.source import Source, new_spool, refuse_bomb
-from langlane.intake.xlsx_cells import Workbook
-from langlane.intake.xlsx_parts import SharedStrings
 
 _DAMAGE = (BadZipFile, ExpatError, EOFError, OSError, RuntimeError, ValueError, zlib.error)
 
 logger = logging.getLogger(__name__)
 
 
-def looks_like_workbook(source: Source) -> bool:
+def looks_like_workbook(source: InputFile) -> bool:
     if source.first_bytes.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
             f"{source.name} is in an old Office format, or has a password. "
@@ -36,7 +36,7 @@ def looks_like_workbook(source: Source) -> bool:
 class Sheet:
     """Parsed once into a temporary file, which is much faster to read again."""
 
-    def __init__(self, source: Source, wanted: Wanted) -> None:
+    def __init__(self, source: InputFile, wanted: Wanted) -> None:
         self._spool = new_spool(self)
         with _open_workbook(source) as workbook, self._spool.open("w") as spool:
             name, layout = _choose_sheet(source, workbook, wanted)
@@ -55,7 +55,7 @@ class Sheet:
 
 
 @contextmanager
-def _open_workbook(source: Source) -> Iterator[Workbook]:
+def _open_workbook(source: InputFile) -> Iterator[Workbook]:
     try:
         with (
             source.open_bytes() as file,
@@ -80,7 +80,7 @@ def _open_workbook(source: Source) -> Iterator[Workbook]:
         raise InputError(f"Cannot read {source.name} as xlsx: {first_line(error)}.") from None
 
 
-def _choose_sheet(source: Source, workbook: Workbook, wanted: Wanted) -> tuple[str, Layout]:
+def _choose_sheet(source: InputFile, workbook: Workbook, wanted: Wanted) -> tuple[str, Layout]:
     """The first sheet that best names the wanted columns: a cover sheet may come before it."""
     layouts: dict[str, Layout] = {}
     for name in workbook.sheets:

@@ -16,8 +16,8 @@ import numpy as np
 from sqlalchemy import select
 
 from benchmarks.throughput import LABELS, processor, read_texts
-from langlane.storage.messages import has_current_result
-from langlane.storage.tables import messages, results
+from langlane.storage.messages.admission import has_current_result
+from langlane.storage.schema.tables import messages, results
 from tests.servers import PostgreSQL, Redis, wait_until
 from tests.sites import Site
 

@@ -9,9 +9,9 @@ import argparse
 
 import numpy as np
 
-from langlane.monitor import budget
-from langlane.monitor.paired_tests import mcnemar_p
-from langlane.monitor.trial import OUTCOMES, Kind, Rule
+from langlane.statistics import budget
+from langlane.statistics.paired_tests import mcnemar_p
+from langlane.statistics.progress import OUTCOMES, Kind, Rule
 
 ALPHA = 0.05
 LANGUAGES = [f"language {n}" for n in range(14)]

@@ -15,11 +15,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from langlane import Client
+from langlane.datasets import DatasetRequest, open_dataset
+from langlane.datasets.dataset import Example, Split
 from langlane.inference.model_store import fetch
 from langlane.intake.labels_file import parse_labels
-from langlane.replay.dataset import Example, Split
 from langlane.replay.scoring import macro_f1
-from langlane.replay.sources import DatasetRequest, open_dataset
 
 HERE = Path(__file__).parent
 SETS = ("sib200:en", "sib200:am", "massive:en", "massive:sw", "banking77:en")

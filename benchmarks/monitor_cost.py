@@ -7,11 +7,11 @@ import time
 import numpy as np
 
 from langlane import Client
-from langlane.monitor.trial import Kind
-from langlane.storage import trials
+from langlane.statistics.progress import Kind
 from langlane.storage.bulk import BulkInsert
 from langlane.storage.database import chunks
-from langlane.storage.evidence_tables import pairs
+from langlane.storage.evidence import trials
+from langlane.storage.schema.evidence_tables import pairs
 from tests import stand_ins
 from tests.monitor.traffic import TRUTH, random_outcomes, send
 from tests.samples import LABELS

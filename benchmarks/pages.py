@@ -7,8 +7,8 @@ import time
 from sqlalchemy import Text, cast, func, insert, select
 
 from benchmarks.sites import DEPLOYMENTS, open_site
-from langlane.storage import counters
-from langlane.storage.tables import messages, results
+from langlane.storage.metrics import counters
+from langlane.storage.schema.tables import messages, results
 from tests.monitor.traffic import TRUTH, random_outcomes
 from tests.monitor.traffic import messages as with_outcomes
 from tests.samples import LABELS

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from langlane import Client
-from langlane.monitor.evalue import first_crossing, log_e_path
-from langlane.replay.dataset import Split
-from langlane.replay.prequential import predict_ahead
-from langlane.replay.sources import DatasetRequest, open_dataset
-from langlane.storage.learning import LabelledRow
-from langlane.workers.teaching import LearningOptions, Teacher
+from langlane.datasets import DatasetRequest, open_dataset
+from langlane.datasets.dataset import Split
+from langlane.learning.prequential import predict_ahead
+from langlane.learning.teaching import LearningOptions, Teacher
+from langlane.statistics.evalue import first_crossing, log_e_path
+from langlane.storage.policies.learning import LabelledRow
 
 ALPHA = 0.05
 LANGUAGES = ("en", "sw", "te")

@@ -15,12 +15,12 @@ import tomllib
 from pathlib import Path
 
 from langlane import Client
+from langlane.datasets import DatasetRequest, open_dataset
+from langlane.datasets.dataset import Example, Split
 from langlane.intake.labels_file import parse_labels
 from langlane.messages import MAX_TEXT_CHARACTERS, Lane
 from langlane.policies.models import UNPREPARED, Detection, Preparation
-from langlane.replay.dataset import Example, Split
 from langlane.replay.scoring import macro_f1
-from langlane.replay.sources import DatasetRequest, open_dataset
 from langlane.router.routing import languages_of
 from langlane.text.links import has_words
 from langlane.text.preparation import prepare

@@ -13,9 +13,9 @@ import tempfile
 from pathlib import Path
 
 from langlane import Client
+from langlane.datasets import DatasetRequest, open_dataset
+from langlane.datasets.dataset import Split
 from langlane.policies.presets import TIERS
-from langlane.replay.dataset import Split
-from langlane.replay.sources import DatasetRequest, open_dataset
 
 LANGUAGES = ("te", "bn", "am")
 # Declared, so that each has the error budget that it would have among the papers' fourteen.

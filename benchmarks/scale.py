@@ -22,7 +22,8 @@ from sqlalchemy import func, select
 from benchmarks import plain_celery
 from benchmarks.throughput import peak_memory_mb, processor
 from langlane import Client
-from langlane.storage import counters, tables
+from langlane.storage.metrics import counters
+from langlane.storage.schema import tables
 from tests.samples import LABELS, TICKETS
 from tests.servers import PostgreSQL, Redis, wait_until
 from tests.sites import Site

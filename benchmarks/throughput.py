@@ -20,10 +20,10 @@ from langlane.inference.encoders.loading import load_encoder
 from langlane.inference.model_store import fetch
 from langlane.intake.message_file import Columns, MessageFile
 from langlane.messages import Queue, Row
-from langlane.storage.batches import Priority
-from langlane.storage.jobs import JobStore
-from langlane.storage.learning import load_model, store_model
-from langlane.storage.status import count_messages
+from langlane.storage.metrics.status import count_messages
+from langlane.storage.policies.learning import load_model, store_model
+from langlane.storage.queue.batches import Priority
+from langlane.storage.queue.jobs import JobStore
 from tests.servers import wait_until
 
 ROOT = Path(__file__).parent.parent

@@ -21,7 +21,7 @@ from langlane.inference.translators import engine
 from langlane.inference.translators.loading import load_translator
 from langlane.messages import Queue
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
-from langlane.storage.batches import CAPACITY
+from langlane.storage.queue.batches import CAPACITY
 from tests.translators import tiny_models
 
 OUTPUT_TOKENS = 30

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.sites import DISTRIBUTED, open_site
 from benchmarks.throughput import LABELS, read_texts
 from langlane.messages import Queue
-from langlane.storage.jobs import JobStore
+from langlane.storage.queue.jobs import JobStore
 from tests.servers import wait_until
 
 

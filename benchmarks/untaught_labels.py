@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from langlane import Client
+from langlane.datasets import DatasetRequest, open_dataset
+from langlane.datasets.dataset import Split
+from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.policies.labels import split_labels
-from langlane.replay.dataset import Split
-from langlane.replay.sources import DatasetRequest, open_dataset
-from langlane.storage.learning import LabelledRow
-from langlane.workers.teaching import LearningOptions, Teacher
+from langlane.storage.policies.learning import LabelledRow
 
 SETS = ("sib200:en", "sib200:sw", "massive:en", "massive:sw", "nlupp-banking:en")
 DRAWS = 3

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from benchmarks.real_mail import read
 from langlane import Client
-from langlane.replay.dataset import Split
+from langlane.datasets.dataset import Split
 from langlane.replay.scoring import macro_f1
 from langlane.text.links import LETTER
 from langlane.text.preparation import prepare, take_apart

@@ -3,8 +3,8 @@ from sqlalchemy import select
 
 from langlane.errors import ConfigError, ModelUnavailableError
 from langlane.policies.models import EncoderSpec, TranslatorSpec
-from langlane.storage import tables
-from langlane.storage.batches import Visit
+from langlane.storage.queue.batches import Visit
+from langlane.storage.schema import tables
 from tests.samples import GERMAN, LABELS, TICKETS, numbered
 
 TRANSLATIONS = f"language,text,translation\nGerman,{GERMAN},My parcel is lost\n"

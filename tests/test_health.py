@@ -6,8 +6,8 @@ from langlane.errors import HungError
 from langlane.inference.encoders.int8.layout import FORM
 from langlane.inference.model_store import converted
 from langlane.router.ngram_model import load_ngram_model
-from langlane.storage import health
-from langlane.workers import pool
+from langlane.storage.metrics import health
+from langlane.workers.runtime import pool
 from tests import stand_ins
 from tests.damage import drop_checksums, zero_in_place
 from tests.samples import LABELS, numbered

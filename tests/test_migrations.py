@@ -6,7 +6,7 @@ from sqlalchemy import text
 
 from langlane.errors import ConfigError
 from langlane.migrations import HEAD, VERSION_TABLE, alembic_config
-from langlane.storage.tables import metadata
+from langlane.storage.schema.tables import metadata
 
 
 def test_migrations_build_exactly_the_tables(client):

@@ -6,7 +6,7 @@ from sqlalchemy import update
 from langlane.errors import ConfigError, LanglaneError
 from langlane.messages import Lane
 from langlane.policies.policy import Policy, content_hash
-from langlane.storage import tables
+from langlane.storage.schema import tables
 from tests.samples import LABELS
 
 LOW = ["af", "am", "bn", "sw", "te"]

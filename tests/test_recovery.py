@@ -4,8 +4,8 @@ from sqlalchemy import func, select
 from langlane.errors import ServerError
 from langlane.inference.classifier import ZeroShotClassifier
 from langlane.messages import Queue, Verdict
-from langlane.storage import tables
-from langlane.storage.jobs import JobStore
+from langlane.storage.queue.jobs import JobStore
+from langlane.storage.schema import tables
 from tests.samples import GERMAN, LABELS, TICKETS, numbered
 from tests.servers import wait_until
 
@@ -136,6 +136,6 @@ def test_a_database_fault_is_not_held_against_the_messages(client, monkeypatch):
         return real_settle(*arguments)
 
     monkeypatch.setattr(JobStore, "settle", settle)
-    monkeypatch.setattr("langlane.workers.server.OUTAGE_WAIT_S", 0)
+    monkeypatch.setattr("langlane.workers.runtime.server.OUTAGE_WAIT_S", 0)
 
     assert [result.label for result in client.classify([GERMAN], LABELS, "R0")] == ["login"]

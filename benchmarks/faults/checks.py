@@ -10,7 +10,8 @@ from benchmarks.faults.rig import RESULTS_QUEUE, Rig
 from benchmarks.faults.workload import Rows
 from langlane import Client
 from langlane.messages import Result
-from langlane.storage import counters, tables
+from langlane.storage.metrics import counters
+from langlane.storage.schema import tables
 from tests.servers import wait_until
 
 

@@ -12,9 +12,9 @@ from benchmarks.faults.supervisor import Supervised
 from benchmarks.faults.workload import make_policies
 from langlane import Client
 from langlane.errors import ServerError
-from langlane.storage import counters
-from langlane.storage.batches import Priority
-from langlane.storage.tables import batches
+from langlane.storage.metrics import counters
+from langlane.storage.queue.batches import Priority
+from langlane.storage.schema.tables import batches
 from langlane.workers.roles import ROLES
 from tests.servers import PostgreSQL, Redis
 

@@ -77,7 +77,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file for the copy.")
 def set_aside(output: options.Output = None, task: options.Task = None) -> None:
     """Write the deliveries that `ingest` could not accept, each with its cause."""
     from langlane.reports.results import write_rows
-    from langlane.storage.set_aside import read_set_aside
+    from langlane.storage.delivery.set_aside import read_set_aside
 
     with options.open_client(task) as client:
         rows = read_set_aside(client.deployment.database, client.settings.task)

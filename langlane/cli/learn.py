@@ -49,11 +49,11 @@ def learn(
     task: options.Task = None,
 ) -> None:
     """Train the learned lane on labelled messages and feedback, run its trials, and propose it."""
+    from langlane.datasets import DatasetRequest
     from langlane.intake.message_file import Columns
-    from langlane.replay import learning
-    from langlane.replay.sources import DatasetRequest
+    from langlane.learning import learn
+    from langlane.learning.teaching import LearningOptions
     from langlane.reports.text import print_learning
-    from langlane.workers.teaching import LearningOptions
 
     columns = Columns(tuple(text_column or ()), id_column, language_column, label_column)
     rows = None if file is None else DatasetRequest(file, columns=columns)
@@ -63,7 +63,7 @@ def learn(
         given["cascade"] = cascade
     wanted = LearningOptions.model_validate(given)
     with options.open_client(task) as client:
-        report = learning.learn(client, rows, wanted, progress, by, refit)
+        report = learn.learn(client, rows, wanted, progress, by, refit)
         if as_json:
             print_json(report.model_dump(mode="json"))
         else:

@@ -29,8 +29,8 @@ def classify(
     task: options.Task = None,
 ) -> None:
     """Label a file in one step: one result for each row, in order."""
+    from langlane.admission.submission import Source
     from langlane.reports.results import check_output
-    from langlane.workers.submission import Source
 
     check_output(output)
     messages = options.open_messages(file, text_column, id_column, language_column, label_column)

@@ -15,7 +15,7 @@ from langlane.cli.proposals import note_changes
 from langlane.reports.terminal import print_table
 
 if TYPE_CHECKING:
-    from langlane.storage.status import DeploymentStatus
+    from langlane.storage.metrics.status import DeploymentStatus
 
 WATCH_S = 2
 

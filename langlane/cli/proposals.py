@@ -7,8 +7,8 @@ from langlane.next_steps import command
 
 if TYPE_CHECKING:
     from langlane.client import Client
-    from langlane.monitor.proposal import Proposal
     from langlane.policies.policy import Policy
+    from langlane.statistics.case import Proposal
 
 # A change of translators can make a hundred lines.
 _NOTED_CHANGES = 20
@@ -82,7 +82,7 @@ def note_changes(task: str, before: "Policy | None", after: "Policy") -> None:
 
 
 def _how_to_take(task: str, proposal: "Proposal") -> str:
-    from langlane.monitor.proposal import State
+    from langlane.statistics.case import State
 
     activate = f"policy activate {proposal.policy}"
     steps = [f"{activate} --force" if proposal.objections else activate]

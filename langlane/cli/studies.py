@@ -54,9 +54,9 @@ def replay(
     task: options.Task = None,
 ) -> None:
     """Send labelled messages through the queues, and report what each policy does."""
+    from langlane.datasets import DatasetRequest
     from langlane.intake.message_file import Columns
     from langlane.replay.scoring import REUSES
-    from langlane.replay.sources import DatasetRequest
     from langlane.replay.study import Study, StudyRequest
     from langlane.replay.sweep import BASELINES, SweepOptions, sweep
 
@@ -103,10 +103,10 @@ def discover(
     task: options.Task = None,
 ) -> None:
     """Find the languages that another lane serves better, freeze that policy, and test it."""
+    from langlane.datasets import DatasetRequest
     from langlane.intake.message_file import Columns
     from langlane.messages import parse_challengers
     from langlane.replay import discovery
-    from langlane.replay.sources import DatasetRequest
     from langlane.replay.study import Study, StudyRequest
 
     _check_page(html)

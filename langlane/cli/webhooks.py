@@ -18,7 +18,7 @@ Url = Annotated[str, typer.Argument(help="The receiver, http or https.")]
 @group.command(context_settings={"allow_extra_args": True})
 def add(context: typer.Context, url: Url, task: options.Task = None) -> None:
     """Send every result from now on to URL, and show the signing secret this once."""
-    from langlane.storage.webhooks import add_webhook
+    from langlane.storage.delivery.webhooks import add_webhook
 
     url = " ".join([url, *context.args])
     with options.open_client(task) as client:
@@ -31,7 +31,7 @@ def add(context: typer.Context, url: Url, task: options.Task = None) -> None:
 @group.command("list")
 def list_webhooks(as_json: options.Json = False, task: options.Task = None) -> None:
     """List the webhooks, and their latest failures."""
-    from langlane.storage.webhooks import states
+    from langlane.storage.delivery.webhooks import states
 
     with options.open_client(task) as client:
         found = states(client.deployment.database, client.settings.task)
@@ -50,7 +50,7 @@ def list_webhooks(as_json: options.Json = False, task: options.Task = None) -> N
 @group.command()
 def retry(id: Id, task: options.Task = None) -> None:
     """Try a webhook's failed deliveries again now."""
-    from langlane.storage.webhooks import find_webhook, retry_now
+    from langlane.storage.delivery.webhooks import find_webhook, retry_now
 
     with options.open_client(task) as client:
         database = client.deployment.database
@@ -60,7 +60,7 @@ def retry(id: Id, task: options.Task = None) -> None:
 @group.command()
 def remove(id: Id, task: options.Task = None) -> None:
     """Remove a webhook, with the deliveries that it still owes."""
-    from langlane.storage.webhooks import find_webhook, remove_webhook
+    from langlane.storage.delivery.webhooks import find_webhook, remove_webhook
 
     with options.open_client(task) as client:
         database = client.deployment.database

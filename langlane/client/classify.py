@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from langlane.admission.submission import KeyedRow, Source, submit
 from langlane.client.runs import ProgressListener, Runner
+from langlane.deployment import Deployment
 from langlane.errors import ServerError
 from langlane.messages import Rejection, Result, text_digest
 from langlane.policies.policy import Policy, content_hash
-from langlane.storage.copies import FILE_RUN, LIST_RUN, ROW_KEY_PREFIX, reported_id
 from langlane.storage.database import Database, chunks
-from langlane.storage.messages import Scope, requeue
-from langlane.storage.results import results_by_key
-from langlane.storage.runs import forget_list
+from langlane.storage.messages.admission import Scope, requeue
+from langlane.storage.messages.copies import FILE_RUN, LIST_RUN, ROW_KEY_PREFIX, reported_id
+from langlane.storage.messages.results import results_by_key
+from langlane.storage.messages.runs import forget_list
 from langlane.text.preparation import RULES
-from langlane.workers.deployment import Deployment
-from langlane.workers.submission import KeyedRow, Source, submit
 
 _GONE = (
     "it was erased meanwhile, the file changed, or another command was classifying it too. "

@@ -10,29 +10,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from langlane.client.feedback import FeedbackReceipt, record_feedback
+from langlane.admission.submission import MessageSource, Receipt, Source, submit
 from langlane.client.imports import ImportReport, import_translations
 from langlane.client.lifecycle import Lifecycle
+from langlane.deployment import Deployment
 from langlane.errors import ErasureError, InputError
+from langlane.evidence.labels import FeedbackReceipt, record_feedback
 from langlane.intake.feedback_file import FeedbackSource, read_feedback
 from langlane.languages import UNDETERMINED, parse_language
 from langlane.messages import Result, storable
 from langlane.migrations import ensure_schema
 from langlane.policies.labels import Label
 from langlane.policies.policy import Policy
+from langlane.queues.channels import wake
 from langlane.settings import load_settings
 from langlane.storage.database import Database, chunks
-from langlane.storage.erasing import erase_ids, erase_older
-from langlane.storage.feedback import LabelOrigin
-from langlane.storage.messages import Scope, requeue
-from langlane.storage.old_models import erase_old_models
-from langlane.storage.results import all_results, input_columns, results_by_key
-from langlane.storage.review import ReviewItem, ReviewRequest, hand_out, hand_out_unsure
-from langlane.storage.status import DeploymentStatus, read_status
-from langlane.storage.trials import hold_evidence
-from langlane.workers.channels import wake
-from langlane.workers.deployment import Deployment
-from langlane.workers.submission import MessageSource, Receipt, Source, submit
+from langlane.storage.evidence.feedback import LabelOrigin
+from langlane.storage.evidence.review import ReviewItem, ReviewRequest, hand_out, hand_out_unsure
+from langlane.storage.evidence.trials import hold_evidence
+from langlane.storage.messages.admission import Scope, requeue
+from langlane.storage.messages.erasing import erase_ids, erase_older
+from langlane.storage.messages.results import all_results, input_columns, results_by_key
+from langlane.storage.metrics.status import DeploymentStatus, read_status
+from langlane.storage.policies.old_models import erase_old_models
 
 if TYPE_CHECKING:
     from langlane.client.freezing import LabelSource

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import text
 
 from langlane.client.model_list import needed_models
+from langlane.deployment import Deployment
 from langlane.errors import LanglaneError
 from langlane.inference.sealed_folders import Condition
 from langlane.messages import Queue
@@ -17,9 +18,8 @@ from langlane.policies.models import EncoderRuntime, EncoderSpec
 from langlane.queues.streams import RedisStream, open_stream
 from langlane.router.ngram_model import inspect_ngram_cache
 from langlane.storage.database import Database
-from langlane.storage.health import stalled_queues
-from langlane.storage.status import read_status
-from langlane.workers.deployment import Deployment
+from langlane.storage.metrics.health import stalled_queues
+from langlane.storage.metrics.status import read_status
 
 
 class Level(StrEnum):

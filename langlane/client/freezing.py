@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from langlane.client.imports import import_translations
+from langlane.deployment import Deployment
 from langlane.errors import ConfigError, InputError, ModelUnavailableError, describe_invalid
 from langlane.inference import model_store
 from langlane.inference.encoders import loading as encoders
@@ -38,9 +39,8 @@ from langlane.policies.revision import (
     with_lanes,
     with_renames_of,
 )
-from langlane.storage.policies import MIN_ID_PREFIX
-from langlane.storage.translations import IMPORTED, imported_languages
-from langlane.workers.deployment import Deployment
+from langlane.storage.messages.translations import IMPORTED, imported_languages
+from langlane.storage.policies.store import MIN_ID_PREFIX
 
 log = logging.getLogger(__name__)
 

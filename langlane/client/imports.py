@@ -6,7 +6,7 @@ from pathlib import Path
 from langlane.intake.translation_file import TranslationFile
 from langlane.messages import Rejection, text_digest
 from langlane.storage.database import Database, chunks
-from langlane.storage.translations import IMPORTED, WHOLE_TEXT, CachedTranslation, remember
+from langlane.storage.messages.translations import IMPORTED, WHOLE_TEXT, CachedTranslation, remember
 
 
 @dataclass

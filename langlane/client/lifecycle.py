@@ -13,17 +13,19 @@ from langlane.client.refusals import (
     require_own,
     require_state,
 )
+from langlane.deployment import Deployment
 from langlane.errors import ConfigError, ModelUnavailableError, StaleError
 from langlane.messages import Lane
-from langlane.monitor.proposal import Case, Proposal, State
-from langlane.monitor.standing import Standing
 from langlane.next_steps import command
 from langlane.policies.models import TranslatorRuntime
 from langlane.policies.policy import Policy
-from langlane.storage import learning, policy_log, proposals, traffic, trials
-from langlane.storage.policies import StoredPolicy, store_policy
-from langlane.storage.policy_log import Action, LogEntry
-from langlane.workers.deployment import Deployment
+from langlane.statistics.case import Case, Proposal, State
+from langlane.statistics.standing import Standing
+from langlane.storage.evidence import proposals, trials
+from langlane.storage.metrics import traffic
+from langlane.storage.policies import learning, policy_log
+from langlane.storage.policies.policy_log import Action, LogEntry
+from langlane.storage.policies.store import StoredPolicy, store_policy
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +58,7 @@ class Lifecycle:
             self._run_monitor()
 
     def trials(self) -> list[Standing]:
-        from langlane.workers.proposing import standing
+        from langlane.evidence.proposing import standing
 
         with self._deployment.database.read() as connection:
             return [
@@ -116,7 +118,7 @@ class Lifecycle:
 
     def dismiss(self) -> None:
         """Withdraw a person's proposal. The monitor's follows the evidence, and would come back."""
-        from langlane.workers.proposing import MONITOR
+        from langlane.evidence.proposing import MONITOR
 
         with self._changing() as connection:
             latest = proposals.latest(connection, self._task)
@@ -221,8 +223,8 @@ class Lifecycle:
         self._switch(connection, policy, Action.ACTIVATE, "; ".join(objections))
 
     def _objections(self, connection: Connection, policy: Policy) -> list[str]:
-        from langlane.workers.monitor import Monitor
-        from langlane.workers.rechecking import recheck
+        from langlane.evidence.monitor import Monitor
+        from langlane.evidence.rechecking import recheck
 
         policies = self._deployment.policies
         proposal = proposals.deciding(connection, self._task, policy.id)
@@ -232,7 +234,7 @@ class Lifecycle:
         return recheck(connection, policies, self._task, proposal).objections
 
     def _rechecked(self, connection: Connection, proposal: Proposal | None) -> Proposal | None:
-        from langlane.workers.rechecking import recheck
+        from langlane.evidence.rechecking import recheck
 
         if proposal is None:
             return None
@@ -242,7 +244,7 @@ class Lifecycle:
         require_own(connection, self._deployment.policies, self._task, policy)
 
     def _run_monitor(self) -> None:
-        from langlane.workers.monitor import Monitor
+        from langlane.evidence.monitor import Monitor
 
         monitor = Monitor(self._deployment)
         while monitor.step_task(self._task):
@@ -250,7 +252,7 @@ class Lifecycle:
 
     def _reweigh(self) -> None:
         """Texts may have been repeated since the monitor last weighed its proposal."""
-        from langlane.workers.proposing import propose
+        from langlane.evidence.proposing import propose
 
         with self._deployment.database.read() as connection:
             if all(each.crossed_at is None for each in trials.open_trials(connection, self._task)):

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from langlane.errors import ConfigError, InputError, StaleError
-from langlane.monitor.proposal import Proposal, State
 from langlane.next_steps import command
 from langlane.policies.policy import Policy
 from langlane.reports.wording import timestamp
-from langlane.storage import ownership, policy_log
-from langlane.storage.policies import MIN_ID_PREFIX, PolicyStore
-from langlane.storage.policy_log import Action
+from langlane.statistics.case import Proposal, State
+from langlane.storage.policies import ownership, policy_log
+from langlane.storage.policies.policy_log import Action
+from langlane.storage.policies.store import MIN_ID_PREFIX, PolicyStore
 
 
 def require_state(connection: Connection, task: str, expect: str | None) -> None:

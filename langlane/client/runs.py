@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from langlane.deployment import Deployment
 from langlane.errors import ServerError
 from langlane.messages import Queue
 from langlane.policies.policy import Policy
-from langlane.storage import workers
-from langlane.storage.jobs import JobStore
-from langlane.storage.messages import Scope
-from langlane.storage.runs import forget_unfinished
-from langlane.workers.deployment import Deployment
-from langlane.workers.pool import WorkerPool
+from langlane.storage.messages.admission import Scope
+from langlane.storage.messages.runs import forget_unfinished
+from langlane.storage.queue import workers
+from langlane.storage.queue.jobs import JobStore
+from langlane.workers.runtime.pool import WorkerPool
 
 # Told how many messages are finished, and of how many.
 ProgressListener = Callable[[int, int], None]

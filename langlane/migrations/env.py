@@ -3,7 +3,7 @@
 from alembic import context
 
 from langlane.migrations import VERSION_TABLE
-from langlane.storage.tables import metadata
+from langlane.storage.schema.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

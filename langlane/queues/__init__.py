@@ -1,1 +1,1 @@
-"""Celery queues, which carry envelopes of batch ids."""
+"""Redis and RabbitMQ: the envelopes that wake workers, and a user's own queues."""

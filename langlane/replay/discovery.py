@@ -5,23 +5,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from langlane.datasets.dataset import SEED, Split
 from langlane.errors import InputError
 from langlane.languages import ENGLISH, UNDETERMINED
+from langlane.learning.prequential import predict_ahead
+from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.messages import Lane, normalised
-from langlane.monitor.evalue import crossing_probability, log_e
-from langlane.monitor.paired_tests import bootstrap_gain
 from langlane.policies.policy import Evidence, Policy, content_hash
 from langlane.policies.presets import TIERS
-from langlane.replay.dataset import SEED, Split
 from langlane.replay.engine import Case, by_language
-from langlane.replay.prequential import predict_ahead
 from langlane.replay.scoring import Scorer, is_right
 from langlane.replay.study import Study
 from langlane.replay.trials import PairedRun, Rules, rank
 from langlane.reports.figures import DiscoveryReport, Gain, PowerCurve, Trial
-from langlane.storage.learning import LabelledRow
-from langlane.storage.replays import Pair, store_pairs
-from langlane.workers.teaching import LearningOptions, Teacher
+from langlane.statistics.evalue import crossing_probability, log_e
+from langlane.statistics.paired_tests import bootstrap_gain
+from langlane.storage.messages.predictions import Pair, store_pairs
+from langlane.storage.policies.learning import LabelledRow
 
 BOOTSTRAP_SAMPLES = 2000
 POWER_PAIRS = 500

@@ -5,24 +5,24 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
+from langlane.admission.submission import KeyedRow, submit
 from langlane.client import Client
 from langlane.client.runs import ProgressListener
+from langlane.datasets.dataset import Example
 from langlane.errors import LanglaneError, ModelUnavailableError
 from langlane.inference.translators.loading import prepare_translator
 from langlane.messages import OWN_FALLBACKS, Message, Queue, Row, text_digest
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
 from langlane.policies.policy import Policy
-from langlane.replay.dataset import Example
 from langlane.router.routing import languages_of
-from langlane.storage import translations
-from langlane.storage.batches import Priority
-from langlane.storage.copies import REPLAY_RUN
 from langlane.storage.database import chunks
-from langlane.storage.messages import Scope, requeue
-from langlane.storage.replays import Prediction, predictions
+from langlane.storage.messages import translations
+from langlane.storage.messages.admission import Scope, requeue
+from langlane.storage.messages.copies import REPLAY_RUN
+from langlane.storage.messages.predictions import Prediction, predictions
+from langlane.storage.queue.batches import Priority
 from langlane.text.preparation import RULES
 from langlane.text.translating import source_of
-from langlane.workers.submission import KeyedRow, submit
 
 # Opens a progress display with a title.
 ProgressDisplay = Callable[[str], AbstractContextManager[ProgressListener | None]]

@@ -8,15 +8,15 @@ from statistics import fmean, stdev
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from langlane.datasets.dataset import Dataset
 from langlane.messages import Lane, Queue, normalised
-from langlane.monitor.paired_tests import bootstrap_ratio, mcnemar_p
 from langlane.policies.labels import Label, split_labels
 from langlane.policies.policy import Policy
 from langlane.policies.presets import TIERS
-from langlane.replay.dataset import Dataset
 from langlane.replay.engine import Case, Engine
 from langlane.reports.figures import Calibration, PolicyScores, Scores, Setup
-from langlane.storage.replays import Prediction
+from langlane.statistics.paired_tests import bootstrap_ratio, mcnemar_p
+from langlane.storage.messages.predictions import Prediction
 
 Predictions = Sequence[Prediction]
 CALIBRATION_BINS = 10

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from langlane.client import Client
+from langlane.datasets import DatasetRequest, open_dataset
+from langlane.datasets.dataset import Split
 from langlane.errors import InputError
 from langlane.languages import parse_language
 from langlane.policies.models import UNPREPARED
 from langlane.policies.policy import Policy
-from langlane.replay.dataset import Split
 from langlane.replay.engine import Case, Engine, ProgressDisplay
-from langlane.replay.sources import DatasetRequest, open_dataset
 
 
 @dataclass(frozen=True)

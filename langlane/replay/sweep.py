@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from langlane.datasets.dataset import Split
 from langlane.errors import InputError
 from langlane.messages import Lane
 from langlane.policies.policy import Policy
-from langlane.replay.dataset import Split
 from langlane.replay.scoring import REUSES, Scorer
 from langlane.replay.study import Study
 from langlane.reports.figures import ReplayReport

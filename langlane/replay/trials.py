@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from langlane.messages import Lane
-from langlane.monitor.evalue import first_crossing, log_e_path
-from langlane.monitor.paired_tests import paired_test_p
 from langlane.reports.figures import Crossing, Trial
-from langlane.storage.replays import Pair
+from langlane.statistics.evalue import first_crossing, log_e_path
+from langlane.statistics.paired_tests import paired_test_p
+from langlane.storage.messages.predictions import Pair
 
 PATH_POINTS = 300
 

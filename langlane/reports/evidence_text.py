@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from langlane.monitor.proposal import Case
-from langlane.monitor.standing import Standing
 from langlane.next_steps import command
 from langlane.policies.diff import differences
 from langlane.policies.policy import Policy
 from langlane.reports.document import Table
 from langlane.reports.wording import duration, named_language, points, share
+from langlane.statistics.case import Case
+from langlane.statistics.standing import Standing
 
 _SHOWN_LANGUAGES = 30
 _UNKNOWN = "unknown"

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from langlane.messages import Lane
-from langlane.monitor.standing import Standing
+from langlane.statistics.standing import Standing
 
 
 class Scores(BaseModel):

@@ -2,7 +2,7 @@
 
 from langlane.reports.document import Table
 from langlane.reports.wording import duration
-from langlane.storage.status import DeploymentStatus
+from langlane.storage.metrics.status import DeploymentStatus
 
 
 def queue_table(status: DeploymentStatus) -> Table:

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from langlane.evidence.auditing import Auditor
 from langlane.languages import UNDETERMINED
 from langlane.messages import Queue
 from langlane.policies.policy import Policy
-from langlane.router.auditing import Auditor
 from langlane.router.detection import detect_languages
-from langlane.storage.batches import Route
-from langlane.storage.claims import Job, Move, Outcome
-from langlane.storage.copies import REPLAY_RUN
-from langlane.storage.policies import PolicyStore
+from langlane.storage.messages.copies import REPLAY_RUN
+from langlane.storage.policies.store import PolicyStore
+from langlane.storage.queue.batches import Route
+from langlane.storage.queue.claims import Job, Move, Outcome
 from langlane.text.links import has_words
 from langlane.text.preparation import prepare
 

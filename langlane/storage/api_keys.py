@@ -10,8 +10,8 @@ from typing import NamedTuple
 from sqlalchemy import delete, insert, select
 
 from langlane.errors import InputError
-from langlane.storage.access_tables import api_keys, sign_ins
 from langlane.storage.database import Database, Now, upsert
+from langlane.storage.schema.access_tables import api_keys, sign_ins
 
 SIGN_IN_S = 12 * 3600
 

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from langlane.client import Client
 from langlane.errors import BacklogError, ErasureError, LanglaneError, NotFoundError, ServerError
 from langlane.messages import storable
-from langlane.storage.health import stalled_queues
+from langlane.storage.metrics.health import stalled_queues
 from langlane.web.api import labels, messages, operations
 from langlane.web.api.access import REFUSALS
 from langlane.web.guard import Guard

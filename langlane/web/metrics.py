@@ -11,13 +11,20 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from langlane.deployment import Deployment
 from langlane.messages import Lane, Queue
-from langlane.monitor.proposal import State
-from langlane.storage import proposals, trials, webhooks
-from langlane.storage.health import stalled_queues
-from langlane.storage.status import count_messages, read_status
-from langlane.storage.tallies import BUCKETS_PER_DOUBLING, Histogram, Measure, Span, histograms
-from langlane.workers.deployment import Deployment
+from langlane.statistics.case import State
+from langlane.storage.delivery import webhooks
+from langlane.storage.evidence import proposals, trials
+from langlane.storage.metrics.health import stalled_queues
+from langlane.storage.metrics.histograms import (
+    BUCKETS_PER_DOUBLING,
+    Histogram,
+    Measure,
+    Span,
+    histograms,
+)
+from langlane.storage.metrics.status import count_messages, read_status
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 # Powers of two, from 1 ms to about an hour.

@@ -3,11 +3,11 @@
 import asyncio
 import time
 
+from langlane.admission.gateway import Gateway
 from langlane.client import Client
 from langlane.errors import NotFoundError
 from langlane.next_steps import command
 from langlane.storage.api_keys import Key, Right, digest_of, keys_by_digest
-from langlane.web.gateway import Gateway
 
 # A key that is made or revoked elsewhere takes effect within this time.
 KEY_MEMORY_S = 1.0

@@ -7,19 +7,19 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
+from langlane.deployment import Deployment
 from langlane.errors import BacklogError, ConfigError, ServerError
+from langlane.evidence.monitor import Monitor
+from langlane.learning.retraining import Retrainer
 from langlane.messages import Queue
 from langlane.queues.streams import Stream, open_stream
 from langlane.settings import Settings
-from langlane.storage import workers
-from langlane.workers.deployment import Deployment
-from langlane.workers.housekeeping import Housekeeper
-from langlane.workers.monitor import Monitor
-from langlane.workers.pool import WorkerPool
-from langlane.workers.retraining import Retrainer
-from langlane.workers.services import Service
-from langlane.workers.streaming import Ingestor, ResultPublisher
-from langlane.workers.webhooks import WebhookSender
+from langlane.storage.queue import workers
+from langlane.workers.runtime.pool import WorkerPool
+from langlane.workers.services.housekeeping import Housekeeper
+from langlane.workers.services.service import Service
+from langlane.workers.services.streaming import Ingestor, ResultPublisher
+from langlane.workers.services.webhooks import WebhookSender
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from langlane.datasets import DatasetRequest
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.ngrams import Ngrams
+from langlane.learning.learn import learn
 from langlane.messages import text_digest
-from langlane.monitor.sampling import text_key
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
-from langlane.storage.evidence_tables import learned_models
+from langlane.statistics.sampling import text_key
+from langlane.storage.schema.evidence_tables import learned_models
 from tests import stand_ins
 from tests.erasing.searching import dump, files_holding
 from tests.samples import LABELS

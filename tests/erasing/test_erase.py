@@ -8,12 +8,13 @@ from pathlib import Path
 import pytest
 from sqlalchemy import text, update
 
+from langlane.admission.submission import Source
 from langlane.errors import BacklogError, LanglaneError
 from langlane.messages import Queue, Verdict, text_digest
-from langlane.storage import learning, tables
-from langlane.storage.jobs import JobStore
-from langlane.storage.learning import LabelledRow
-from langlane.workers.submission import Source
+from langlane.storage.policies import learning
+from langlane.storage.policies.learning import LabelledRow
+from langlane.storage.queue.jobs import JobStore
+from langlane.storage.schema import tables
 from tests import stand_ins
 from tests.erasing.searching import SECRET, dump, files_holding, tables_holding
 from tests.samples import LABELS, numbered

@@ -1,10 +1,10 @@
 import pytest
 from sqlalchemy import select
 
+from langlane.datasets import DatasetRequest
 from langlane.errors import LanglaneError
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
-from langlane.storage.evidence_tables import learned_models
+from langlane.learning.learn import learn
+from langlane.storage.schema.evidence_tables import learned_models
 from tests.erasing.searching import tables_holding
 from tests.samples import LABELS
 

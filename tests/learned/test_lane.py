@@ -1,13 +1,13 @@
 import pytest
 from sqlalchemy import update
 
+from langlane.datasets import DatasetRequest
 from langlane.errors import InputError, ModelUnavailableError
 from langlane.intake.labels_file import read_labels
-from langlane.replay import prequential
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
-from langlane.storage.evidence_tables import learned_models
-from langlane.storage.learning import LabelledRow
+from langlane.learning import prequential
+from langlane.learning.learn import learn
+from langlane.storage.policies.learning import LabelledRow
+from langlane.storage.schema.evidence_tables import learned_models
 from tests.learned.invented import invented
 from tests.samples import LABELS
 from tests.sites import ROOT

@@ -1,10 +1,10 @@
 import pytest
 
+from langlane.datasets import DatasetRequest
+from langlane.learning.learn import learn
+from langlane.learning.teaching import LearningOptions
 from langlane.messages import Lane
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
-from langlane.storage import trials
-from langlane.workers.teaching import LearningOptions
+from langlane.storage.evidence import trials
 from tests.learned.invented import invented
 from tests.samples import LABELS
 

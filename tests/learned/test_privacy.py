@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
+from langlane.datasets import DatasetRequest
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.ngrams import Ngrams
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
-from langlane.storage import learning
-from langlane.storage.evidence_tables import trained_texts
+from langlane.learning.learn import learn
+from langlane.storage.policies import learning
+from langlane.storage.schema.evidence_tables import trained_texts
 from tests.learned.invented import invented
 from tests.samples import LABELS
 

@@ -6,10 +6,10 @@ from itertools import product
 import pytest
 from safetensors.numpy import load
 
+from langlane.datasets import DatasetRequest
+from langlane.learning.learn import learn
 from langlane.messages import Lane
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
-from langlane.storage.learning import load_model
+from langlane.storage.policies.learning import load_model
 from tests.learned.invented import invented
 from tests.samples import LABELS
 from tests.sites import ROOT

@@ -6,8 +6,8 @@ import pytest
 from scipy.integrate import quad
 from scipy.stats import binomtest
 
-from langlane.monitor.evalue import crossing_probability, first_crossing, log_e, log_e_path
-from langlane.monitor.paired_tests import bootstrap_gain, mcnemar_p, paired_test_p
+from langlane.statistics.evalue import crossing_probability, first_crossing, log_e, log_e_path
+from langlane.statistics.paired_tests import bootstrap_gain, mcnemar_p, paired_test_p
 
 
 @pytest.mark.parametrize(

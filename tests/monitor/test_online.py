@@ -4,9 +4,11 @@ import pytest
 from sqlalchemy import func, select
 
 from langlane.errors import ConfigError
-from langlane.storage import counting, review, traffic
-from langlane.storage.evidence_tables import pairs, shadow_runs
-from langlane.storage.trials import Trial
+from langlane.evidence import counting
+from langlane.storage.evidence import review
+from langlane.storage.evidence.trials import Trial
+from langlane.storage.metrics import traffic
+from langlane.storage.schema.evidence_tables import pairs, shadow_runs
 from tests.monitor.traffic import TRUTH, messages, random_outcomes, send
 from tests.samples import LABELS
 from tests.stand_ins import SecondWordTranslator

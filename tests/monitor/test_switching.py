@@ -8,8 +8,8 @@ from sqlalchemy import select, update
 
 from langlane.client.lifecycle import Lifecycle
 from langlane.errors import ConfigError
-from langlane.storage import traffic
-from langlane.storage.evidence_tables import proposals
+from langlane.storage.metrics import traffic
+from langlane.storage.schema.evidence_tables import proposals
 from tests import stand_ins
 from tests.monitor.traffic import TRUTH, messages, send
 from tests.samples import LABELS

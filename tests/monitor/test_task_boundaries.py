@@ -7,9 +7,9 @@ import pytest
 from typer.main import get_command
 
 from langlane.cli.main import app
+from langlane.datasets import DatasetRequest
 from langlane.errors import ConfigError
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
+from langlane.learning.learn import learn
 from tests import stand_ins
 from tests.learned.invented import invented
 from tests.monitor.traffic import send

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.false_proposals import simulate
-from langlane.monitor import budget
-from langlane.monitor.evalue import BETS, log_e, log_e_over_margin
-from langlane.monitor.sampling import audit_rates
-from langlane.monitor.standing import estimate, labels_needed
-from langlane.monitor.trial import OUTCOMES, Counts, Kind, Progress, Rule, advance
+from langlane.statistics import budget
+from langlane.statistics.evalue import BETS, log_e, log_e_over_margin
+from langlane.statistics.progress import OUTCOMES, Counts, Kind, Progress, Rule, advance
+from langlane.statistics.sampling import audit_rates
+from langlane.statistics.standing import estimate, labels_needed
 
 
 def random_kinds(count, seed=0, chances=(0.2, 0.15, 0.65)):

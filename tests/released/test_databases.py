@@ -9,11 +9,11 @@ from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, select
 
 from langlane.errors import ConfigError, LanglaneError
+from langlane.evidence.proposing import standing
 from langlane.messages import Lane
-from langlane.storage import trials
-from langlane.storage.webhooks import all_webhooks
+from langlane.storage.delivery.webhooks import all_webhooks
+from langlane.storage.evidence import trials
 from langlane.web.app import create_app
-from langlane.workers.proposing import standing
 from tests.released.fixture import RELEASES, Release, restore, stand_in_for_translators
 from tests.samples import GERMAN
 

@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from langlane.datasets import DatasetRequest, massive, open_dataset, sib200
+from langlane.datasets.dataset import Example, Split
 from langlane.errors import InputError
 from langlane.intake.message_file import Columns
-from langlane.replay.dataset import Example, Split
-from langlane.replay.sources import DatasetRequest, massive, open_dataset, sib200
 
 SIB_FILES = {
     f"{language}/{part}.tsv": f"index_id\tcategory\ttext\n{row_id}\t{topic}\t{text}\n"

@@ -5,13 +5,13 @@ import pytest
 from sklearn.metrics import f1_score
 from sqlalchemy import func, select
 
-from langlane.replay.dataset import Split
+from langlane.datasets import DatasetRequest
+from langlane.datasets.dataset import Split
 from langlane.replay.discovery import DiscoveryOptions, discover
 from langlane.replay.scoring import macro_f1
-from langlane.replay.sources import DatasetRequest
 from langlane.replay.study import Study, StudyRequest
 from langlane.replay.sweep import SweepOptions, sweep
-from langlane.storage import tables
+from langlane.storage.schema import tables
 from tests.servers import wait_until
 
 PARCEL, PASSWORD = "My parcel has not arrived", "I forgot my password"

@@ -8,14 +8,14 @@ import pytest
 
 from langlane.inference.classifier import classify_windows, verdicts
 from langlane.inference.translators.trust import is_cut_short
+from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.messages import UNCHANGED, UNTRUSTED, Lane
 from langlane.policies.diff import differences
 from langlane.policies.labels import Label
 from langlane.policies.models import Detection
 from langlane.router.detection import detect_languages
-from langlane.storage.learning import LabelledRow
+from langlane.storage.policies.learning import LabelledRow
 from langlane.text.windows import Windows
-from langlane.workers.teaching import LearningOptions, Teacher
 from tests import stand_ins
 from tests.samples import GERMAN, LABELS
 

@@ -9,11 +9,11 @@ import pytest
 
 from benchmarks.wrapped_requests import measure, read_wrappers
 from langlane import Client
+from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.messages import Lane
 from langlane.policies.models import UNPREPARED
-from langlane.storage.learning import LabelledRow
+from langlane.storage.policies.learning import LabelledRow
 from langlane.text.preparation import take_apart
-from langlane.workers.teaching import LearningOptions, Teacher
 from tests.samples import GERMAN, LABELS, TICKETS
 from tests.sites import ROOT
 

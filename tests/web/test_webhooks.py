@@ -11,9 +11,10 @@ from standardwebhooks import Webhook
 
 from examples.zammad_relay import make_relay
 from langlane.errors import InputError
-from langlane.storage import access_tables, webhooks
 from langlane.storage.api_keys import Right, create_key
-from langlane.workers.webhooks import WebhookSender
+from langlane.storage.delivery import webhooks
+from langlane.storage.schema import access_tables
+from langlane.workers.services.webhooks import WebhookSender
 from tests.samples import LABELS, numbered
 from tests.servers import free_port, wait_until
 from tests.web.conftest import http, sign_in, start_server

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import AliasChoices, BaseModel, Field, WithJsonSchema
 
 from langlane.messages import storable
-from langlane.storage.review import ReviewItem
+from langlane.storage.evidence.review import ReviewItem
 from langlane.web.api.access import MAX_ROWS, Reviewer, check_count
 from langlane.web.api.messages import RejectedRow
 

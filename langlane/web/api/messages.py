@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from langlane.admission.submission import KeyedRow
 from langlane.intake.message_file import parse_messages
 from langlane.messages import Rejection, Result, Row, Status, storable
 from langlane.reports.results import result_json
-from langlane.storage.messages import Admission
-from langlane.storage.results import results_after
-from langlane.storage.search import history
+from langlane.storage.messages.admission import Admission
+from langlane.storage.messages.results import results_after
+from langlane.storage.messages.search import history
 from langlane.web.api.access import MAX_ROWS, Admin, Caller, Submitter, check_count
-from langlane.workers.submission import KeyedRow
 
 router = APIRouter(prefix="/v1", tags=["messages"])
 

@@ -4,13 +4,13 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel
 
 from langlane.messages import storable
-from langlane.monitor.proposal import Proposal
-from langlane.monitor.standing import Standing
 from langlane.policies.policy import Policy
-from langlane.storage import webhooks
+from langlane.statistics.case import Proposal
+from langlane.statistics.standing import Standing
 from langlane.storage.api_keys import Right
-from langlane.storage.status import DeploymentStatus
-from langlane.storage.webhooks import WebhookState
+from langlane.storage.delivery import webhooks
+from langlane.storage.delivery.webhooks import WebhookState
+from langlane.storage.metrics.status import DeploymentStatus
 from langlane.web.api.access import Admin, Observer, require
 from langlane.web.metrics import CONTENT_TYPE, render_metrics
 

@@ -4,16 +4,17 @@ import math
 
 from fastapi import APIRouter, Response
 
-from langlane.monitor.standing import audited_accuracy
+from langlane.evidence.proposing import standing
 from langlane.reports.charts import Axis, Point, ThresholdChart
 from langlane.reports.document import Table
 from langlane.reports.evidence_text import trial_table
 from langlane.reports.wording import duration, named_language, share
-from langlane.storage import traffic, trials
-from langlane.storage.trial_paths import evidence_path
-from langlane.storage.trials import Trial
+from langlane.statistics.standing import audited_accuracy
+from langlane.storage.evidence import trials
+from langlane.storage.evidence.trial_paths import evidence_path
+from langlane.storage.evidence.trials import Trial
+from langlane.storage.metrics import traffic
 from langlane.web.pages.visitor import Observer
-from langlane.workers.proposing import standing
 
 router = APIRouter()
 

@@ -12,12 +12,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 
 from langlane.errors import StaleError
-from langlane.monitor.proposal import Proposal, State
 from langlane.policies.policy import Policy
 from langlane.reports.document import Table
 from langlane.reports.evidence_text import case_tables, diff_table
 from langlane.reports.wording import timestamp
-from langlane.storage import policy_log
+from langlane.statistics.case import Proposal, State
+from langlane.storage.policies import policy_log
 from langlane.web.pages.visitor import Admin, Observer, Visitor
 
 router = APIRouter()

@@ -10,12 +10,13 @@ from langlane.messages import Lane, Queue
 from langlane.reports.charts import Axis, LinesChart
 from langlane.reports.document import Table
 from langlane.reports.status_text import queue_table
-from langlane.storage import webhooks, workers
 from langlane.storage.api_keys import Right
-from langlane.storage.batches import database_time
-from langlane.storage.health import stalled_queues
-from langlane.storage.search import recent_trouble
-from langlane.storage.tallies import Histogram, Measure, Span, over_time
+from langlane.storage.delivery import webhooks
+from langlane.storage.messages.search import recent_trouble
+from langlane.storage.metrics.health import stalled_queues
+from langlane.storage.metrics.histograms import Histogram, Measure, Span, over_time
+from langlane.storage.queue import workers
+from langlane.storage.queue.batches import database_time
 from langlane.web.pages.visitor import Admin, Observer
 
 router = APIRouter()

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from langlane.client.feedback import CANNOT_TELL
+from langlane.evidence.labels import CANNOT_TELL
 from langlane.messages import storable
 from langlane.policies.labels import join_labels
-from langlane.storage import traffic
+from langlane.storage.metrics import traffic
 from langlane.web.pages.visitor import Reviewer
 
 router = APIRouter()

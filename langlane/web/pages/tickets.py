@@ -7,9 +7,9 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response
 from langlane.messages import Result, storable, text_digest
 from langlane.reports.document import Table
 from langlane.reports.wording import duration
-from langlane.storage.batches import Visit
-from langlane.storage.search import Search, history, search
-from langlane.storage.translations import purge_texts
+from langlane.storage.messages.search import Search, history, search
+from langlane.storage.messages.translations import purge_texts
+from langlane.storage.queue.batches import Visit
 from langlane.web.pages.visitor import Submitter, Visitor
 
 router = APIRouter()

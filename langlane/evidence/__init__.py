@@ -1,0 +1,1 @@
+"""A true label's way to a proposal: audits, trials, and their judging."""

@@ -1,0 +1,1 @@
+"""One module for each lane. A new one also needs its lines in `names` and `table`."""

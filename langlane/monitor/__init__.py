@@ -1,1 +1,0 @@
-"""Evidence for moving a language to another lane. No I/O."""

@@ -1,0 +1,1 @@
+"""What goes to, or came from, a user's own systems."""

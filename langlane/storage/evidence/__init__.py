@@ -1,0 +1,1 @@
+"""The rows of audits, true labels, trials and proposals."""

@@ -1,0 +1,1 @@
+"""Messages and their results, from admission to erasure."""

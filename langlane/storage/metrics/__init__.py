@@ -1,0 +1,1 @@
+"""Running counts and histograms, so that no status reads a large table."""

@@ -1,0 +1,1 @@
+"""Frozen policies, their history, and the models that they name."""

@@ -1,0 +1,1 @@
+"""Unfinished work: batches, their leases, and the workers that live."""

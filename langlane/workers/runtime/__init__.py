@@ -1,0 +1,1 @@
+"""How a process takes batches: its threads, its leases and its Celery worker."""

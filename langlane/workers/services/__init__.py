@@ -1,0 +1,1 @@
+"""Work that has no queue."""

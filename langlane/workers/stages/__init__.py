@@ -1,0 +1,1 @@
+"""What each queue's workers do with a batch."""

@@ -1,0 +1,99 @@
+"""The direct and English consumers, which differ only in their encoder."""
+
+import logging
+from collections.abc import Sequence
+from itertools import compress
+from typing import TYPE_CHECKING
+
+from langlane.errors import ModelUnavailableError
+from langlane.messages import Lane, Queue, Verdict
+from langlane.policies.models import Preparation
+from langlane.policies.policy import Policy
+from langlane.router.routing import rerouted
+from langlane.storage.messages.translations import IMPORTED
+from langlane.storage.queue.claims import Job, Outcome, Retry
+from langlane.text.parts import Part, Request, joined
+from langlane.text.preparation import message_proper, take_apart
+from langlane.text.translating import source_of
+from langlane.workers.stages.stage import Stage, Stopwatch
+
+if TYPE_CHECKING:
+    from langlane.inference.classifier import ZeroShotClassifier
+
+log = logging.getLogger(__name__)
+
+MODEL_WAIT_S = 15.0
+
+
+class ClassifyStage(Stage):
+    # While one reads, tokenizes or stores its batch, the other keeps the encoder busy.
+    bulk_workers = 2
+
+    def warm_up(self, policy: Policy) -> None:
+        if self.queue is Queue.DIRECT or policy.languages_on(Lane.TRANSLATE):
+            self._classifier(policy)
+
+    def handle(self, jobs: Sequence[Job], stopwatch: Stopwatch) -> dict[int, Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        for policy, group in self.by_policy(jobs):
+            try:
+                outcomes |= self._serve(policy, group, stopwatch)
+            except ModelUnavailableError as error:
+                if group[0].is_shadow:
+                    outcomes |= {job.id: self.give_up(job, str(error)) for job in group}
+                    continue
+                # The messages are sound. They wait for the model, or for a worker that has it.
+                log.error("Messages of policy %s have to wait. %s", policy.id, error)
+                self.obstacle = error
+                outcomes |= {job.id: Retry(MODEL_WAIT_S, counts_as_attempt=False) for job in group}
+        return outcomes
+
+    def label(
+        self,
+        policy: Policy,
+        requests: Sequence[tuple[Job, Request]],
+        classifier: "ZeroShotClassifier",
+        stopwatch: Stopwatch,
+    ) -> dict[int, Verdict]:
+        jobs, its_requests = zip(*requests, strict=True)
+        with stopwatch.running():
+            verdicts = classifier.label(its_requests, policy)
+        return {job.id: verdict for job, verdict in zip(jobs, verdicts, strict=True)}
+
+    def _serve(
+        self, policy: Policy, jobs: Sequence[Job], stopwatch: Stopwatch
+    ) -> dict[int, Outcome]:
+        classifier, preparation = self._classifier(policy).remembering(), policy.preparation
+        with stopwatch.running():
+            messages, are_cut = zip(*(_parts(job, preparation) for job in jobs), strict=True)
+            requests = classifier.choose(
+                messages, preparation, for_learned_lane=self.queue is Queue.LEARNED
+            )
+            narrowed = [
+                (job, request.text)
+                for job, parts, request in zip(jobs, messages, requests, strict=True)
+                if len(parts) > 1 and request.text != joined(message_proper(parts))
+            ]
+            moves = rerouted(narrowed, policy, self.deployment.settings.cache)
+        staying = [
+            (job, its) for job, its in zip(jobs, requests, strict=True) if job.id not in moves
+        ]
+        verdicts = self.label(policy, staying, classifier, stopwatch) if staying else {}
+        for job in compress(jobs, are_cut):
+            verdicts[job.id] = verdicts[job.id]._replace(needs_review=True)
+        return {**moves, **verdicts}
+
+    def _classifier(self, policy: Policy) -> "ZeroShotClassifier":
+        return self.deployment.models.classifier(policy.encoder_for(self.queue), policy.labels)
+
+
+def _parts(job: Job, preparation: Preparation) -> tuple[list[Part], bool]:
+    """Also whether the message was too long to be translated whole."""
+    english = job.route.translation
+    if not english:
+        return take_apart(job.text, preparation), False
+    source = source_of(job.text, preparation)
+    # An imported translation is of the whole mail, with its signature and quotes.
+    is_imported = str(job.route.translator).startswith(IMPORTED)
+    parts = take_apart(english, preparation) if is_imported else source.read(english, preparation)
+    return parts, source.is_cut

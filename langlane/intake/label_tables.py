@@ -12,7 +12,6 @@ from langlane.intake.records import Column, Record, cell_text, column_key
 from langlane.messages import Rejection
 
 MAX_LABELS = 5000
-TOO_MANY_LABELS = f"There are more labels than the limit of {MAX_LABELS:,}."
 
 _NAMES = (
     *("name", "label", "label name", "labels", "category", "category name", "categories"),
@@ -47,8 +46,6 @@ def from_json(source: InputFile) -> dict[str, Any]:
 def from_table(source: InputFile) -> dict[str, Any]:
     table = RowFile(source, _WANTED)
     rows = list(islice(table, MAX_LABELS + 1))
-    if len(rows) > MAX_LABELS:
-        raise InputError(f"{source.name}: {TOO_MANY_LABELS}")
     for row in rows:
         if isinstance(row, Rejection):
             raise InputError(f"{source.name}: {row}.")

@@ -1,28 +1,20 @@
 """A task's labels, from a file or from Python values."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from langlane.errors import InputError
+from langlane.errors import InputError, first_line
 from langlane.intake.formats.input_file import InputFile
 from langlane.intake.formats.json_records import looks_like_json
 from langlane.intake.formats.row_file import DELIMITED_SUFFIXES, JSON_SUFFIXES
 from langlane.intake.formats.xlsx import looks_like_workbook
-from langlane.intake.label_tables import (
-    MAX_LABELS,
-    TOO_MANY_LABELS,
-    from_json,
-    from_table,
-    has_label_header,
-)
-from langlane.intake.toml_file import parse_toml, read_toml
+from langlane.intake.label_tables import MAX_LABELS, from_json, from_table, has_label_header
 from langlane.messages import storable
 from langlane.policies.labels import NO_LABELS, SEPARATORS, Label
-
-__all__ = ["parse_labels", "read_labels", "read_toml", "take_labels"]
 
 DEFAULT_THRESHOLD = 0.35
 _TABLE = "labels"
@@ -38,8 +30,7 @@ _FORMS = (
 def read_labels(path: str | Path) -> tuple[Label, ...]:
     """Read TOML, JSON, a table of names and descriptions, or plain text with one name a line."""
     source = InputFile(path)
-    document = _read_document(source)
-    written = {name.lower(): value for name, value in document.items()}
+    written = _read_document(source)
     if not isinstance(written.get(_TABLE), dict | list):
         raise InputError(f"{source.name} has no [labels] table. {_FORMS}")
     try:
@@ -61,7 +52,7 @@ def parse_labels(labels: Mapping[str, str] | Sequence[str] | Sequence[Label]) ->
     if len(parsed) < 2:
         raise InputError(f"At least two labels are needed, not {len(parsed)}.")
     if len(parsed) > MAX_LABELS:
-        raise InputError(TOO_MANY_LABELS)
+        raise InputError(f"There are more labels than the limit of {MAX_LABELS:,}.")
     _refuse_duplicates(parsed)
     return parsed
 
@@ -73,12 +64,21 @@ def _read_document(source: InputFile) -> dict[str, Any]:
         return from_table(source)
     head = source.head()
     if source.suffix == ".toml":
-        return parse_toml(source)
+        return read_toml(source)
     if source.suffix in JSON_SUFFIXES or looks_like_json(head):
         return from_json(source)
     if _TOML_LINE.search(head):
-        return parse_toml(source)
+        return read_toml(source)
     return from_table(source) if has_label_header(head) else {_TABLE: _from_lines(source)}
+
+
+def read_toml(source: InputFile) -> dict[str, Any]:
+    """With its keys at the top in lower case."""
+    try:
+        document = tomllib.loads(source.text())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source.name} is not valid TOML: {first_line(error)}.") from None
+    return {name.lower(): value for name, value in document.items()}
 
 
 def _from_lines(source: InputFile) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,7 +15,9 @@ from langlane.policies.policy import Policy, content_hash
 
 def read_policy(path: Path) -> Draft | Policy:
     source = InputFile(path)
-    return _read_export(source) if source.head().lstrip().startswith("{") else _read_draft(path)
+    if source.head().lstrip().startswith("{"):
+        return _read_export(source)
+    return _read_draft(path, read_toml(source))
 
 
 def _read_export(source: InputFile) -> Policy:
@@ -39,8 +42,7 @@ def _read_export(source: InputFile) -> Policy:
     return policy
 
 
-def _read_draft(path: Path) -> Draft:
-    written = {name.lower(): value for name, value in read_toml(path).items()}
+def _read_draft(path: Path, written: dict[str, Any]) -> Draft:
     if not written:
         raise ConfigError(f"The policy file {path} is empty.")
     if isinstance(written.get("labels"), dict | list):

@@ -1,7 +1,8 @@
 import pytest
 
 from langlane.errors import InputError
-from langlane.intake.labels_file import parse_labels, read_labels, read_toml
+from langlane.intake.labels_file import parse_labels, read_labels
+from langlane.intake.policy_file import read_policy
 
 TOML = '[labels]\nbilling = "a wrong invoice"\n"Rückgabe" = "a return"\n'
 
@@ -102,4 +103,4 @@ def test_bad_python_labels_are_refused(labels):
 
 def test_a_missing_toml_file_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"policy\.toml: No such file"):
-        read_toml(tmp_path / "policy.toml")
+        read_policy(tmp_path / "policy.toml")

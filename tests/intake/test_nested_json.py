@@ -215,3 +215,18 @@ def test_a_broken_first_line_costs_only_itself(save):
     path = save('{"id": 1, "parts": [{"text": "a"}, \n{"id": 2, "text": "b"}\n', "t.jsonl")
     broken, row = MessageFile(path)
     assert (broken.number, row.message.text) == (1, "b")
+
+
+@pytest.mark.parametrize(
+    ("rest", "text"),
+    [
+        ('"text": "b", "rating": NaN}', "b"),
+        ('"text": "b\tc"}', "b\tc"),
+        ('"text": "\\ude00b"}', "\ufffdb"),
+        ('"text": "b"},', "b"),
+    ],
+)
+def test_an_array_that_is_not_quite_json_is_read_with_its_long_ids(save, rest, text):
+    content = f'[{{"id": 1, "text": "a"}}, {{"id": {10**24 + 1}, {rest}]'
+    _, row = MessageFile(save(content, "t.json"))
+    assert (row.message.id, row.message.text) == (str(10**24 + 1), text)

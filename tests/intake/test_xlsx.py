@@ -12,8 +12,6 @@ from langlane.errors import InputError
 from langlane.intake.message_file import MessageFile
 from langlane.reports.results import write_rows
 
-SHEET = "xl/worksheets/sheet1.xml"
-
 
 def test_cells_keep_their_meaning(tmp_path):
     book = openpyxl.Workbook()
@@ -53,27 +51,65 @@ def test_a_big_workbook_is_streamed(save):
         tracemalloc.stop()
 
 
+@pytest.fixture
+def edit(save, tmp_path):
+    """A workbook of one row, each of whose parts has passed through `change`."""
+
+    def write(change):
+        with (
+            zipfile.ZipFile(save([["text"], ["a"]], "good.xlsx")) as good,
+            zipfile.ZipFile(tmp_path / "edited.xlsx", "w", zipfile.ZIP_DEFLATED) as edited,
+        ):
+            for name in good.namelist():
+                edited.writestr(name, change(good.read(name).decode()))
+        return tmp_path / "edited.xlsx"
+
+    return write
+
+
 @pytest.mark.parametrize(
-    ("piece", "times", "cause"),
+    ("before", "piece", "times", "cause"),
     [
-        (" ", 30_000_000, "200 times its size"),
-        ("<a>", 1000, "nested deeper"),
-        ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', 1, "entities"),
-        ('<row r="999999999"/>', 1, "more rows"),
-        ('<row><c r="ZZZZ1"/></row>', 1, "more columns"),
-        ('<row><c t="s"><v>9</v></c></row>', 1, "not there"),
-        ("<row>", 1, "Cannot read"),
+        ("</sheetData>", " ", 30_000_000, "200 times its size"),
+        ("</sheetData>", "<a>", 1000, "nested deeper"),
+        ("<worksheet", '<!DOCTYPE a [<!ENTITY b "c">]>', 1, "entities"),
+        ("</sheetData>", '<row r="999999999"/>', 1, "more rows"),
+        ("</sheetData>", '<row><c r="ZZZ3"/></row>', 1, "more columns"),
+        ("</sheetData>", '<row><c r="ZZZZ3"/></row>', 1, "not a valid column"),
+        ("</sheetData>", '<row><c t="s"><v>9</v></c></row>', 1, "not there"),
+        ("</sheetData>", "<row>", 1, "Cannot read"),
     ],
 )
-def test_a_hostile_or_damaged_workbook_is_refused(save, tmp_path, piece, times, cause):
-    with (
-        zipfile.ZipFile(save([["text"], ["a"]], "good.xlsx")) as good,
-        zipfile.ZipFile(tmp_path / "bad.xlsx", "w", zipfile.ZIP_DEFLATED) as bad,
-    ):
-        for name in good.namelist():
-            bad.writestr(name, piece * times if name == SHEET else good.read(name))
+def test_a_hostile_or_damaged_workbook_is_refused(edit, before, piece, times, cause):
     with pytest.raises(InputError, match=cause):
-        MessageFile(tmp_path / "bad.xlsx")
+        MessageFile(edit(lambda part: part.replace(before, piece * times + before)))
+
+
+def test_a_row_whose_cells_share_one_long_text_is_refused(save):
+    with pytest.raises(InputError, match="row 2 is longer than the limit"):
+        MessageFile(save([["text"], ["a" * 32_000] * 600], "t.xlsx"))
+
+
+ODDITIES = {
+    "claims every cell": {'ref="A1:A2"': 'ref="A1:XFD1048576"'},
+    "claims one cell": {'ref="A1:A2"': 'ref="A1"'},
+    "odd font": {'<color theme="1"/>': '<color rgb="red"/>'},
+    "odd date of saving": {"Z</dcterms:created>": "noon</dcterms:created>"},
+    "strict": {
+        "schemas.openxmlformats.org/spreadsheetml/2006": "purl.oclc.org/ooxml/spreadsheetml",
+        "schemas.openxmlformats.org/officeDocument/2006": "purl.oclc.org/ooxml/officeDocument",
+    },
+}
+
+
+@pytest.mark.parametrize("oddity", ODDITIES)
+def test_a_workbook_from_another_program_reads_the_same(edit, oddity):
+    def change(part):
+        for usual, odd in ODDITIES[oddity].items():
+            part = part.replace(usual, odd)
+        return part
+
+    assert [(row.number, row.message.text) for row in MessageFile(edit(change))] == [(2, "a")]
 
 
 PIECES = ["a", " ", "\n", "=", "<r>", "</r>", "&", "_x000D_", "\x07", "😀", "007", '"']

@@ -1,6 +1,7 @@
 """A user's file, or standard input, unpacked and readable many times."""
 
 import gzip
+import io
 import logging
 import shutil
 import sys
@@ -8,13 +9,12 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Iterator
-from functools import cached_property, partial
-from itertools import islice
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 from langlane.errors import InputError, first_line
-from langlane.intake.formats.decoding import SAMPLE_BYTES, find_encoding
+from langlane.intake.formats.decoding import find_encoding
 
 MAX_ROW_CHARACTERS = 16_000_000
 ROW_TOO_LONG = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
@@ -23,7 +23,7 @@ STDIN = "-"
 
 # Small files may be very repetitive, and do no harm.
 _ALWAYS_UNPACKED_BYTES = 20_000_000
-_BLOCK_BYTES = 8192
+_FIRST_BYTES = 8192
 _HEAD_CHARACTERS = 64_000
 _MAX_DOCUMENT_CHARACTERS = 2_000_000
 
@@ -59,7 +59,7 @@ class InputFile:
             if self._is_gzip:
                 self._check_gzip()
             with self.open_bytes() as file:
-                self.first_bytes = file.read(_BLOCK_BYTES)
+                self.first_bytes = file.read(_FIRST_BYTES)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{self.name} is a damaged gzip file: {first_line(error)}.") from None
         except OSError as error:
@@ -97,19 +97,13 @@ class InputFile:
 
     def _open(self) -> TextIO:
         """Every kind of line end reads as a line feed."""
-        if self._is_gzip:
-            return gzip.open(self._path, "rt", encoding=self._encoding, errors="replace")
-        return self._path.open(encoding=self._encoding, errors="replace")
+        return io.TextIOWrapper(self.open_bytes(), self._encoding, errors="replace")
 
     @cached_property
     def _encoding(self) -> str:
-        # An export may open with thousands of English rows, which tell nothing.
         with self.open_bytes() as file:
-            blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
-            telling = (block for block in blocks if not block.isascii())
-            sample = b"".join(islice(telling, SAMPLE_BYTES // _BLOCK_BYTES))
-        if encoding := find_encoding(sample or self.first_bytes):
-            return encoding
+            if encoding := find_encoding(file):
+                return encoding
         raise InputError(f"{self.name} is not a text file. Save it as xlsx, or as CSV in UTF-8.")
 
     def _noting_damage(self, text: str) -> str:

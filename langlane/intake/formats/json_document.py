@@ -1,4 +1,8 @@
-"""Walks through JSON of any size, with only a part of it in memory."""
+"""Walks through JSON of any size, and has the standard library parse one value at a time.
+
+ijson 3.6 would refuse a whole export for one NaN (as Python writes a missing value), one raw tab
+in a text, half an emoji or a comma after the last row, and a 5,000-digit number crashes it.
+"""
 
 import json
 import re

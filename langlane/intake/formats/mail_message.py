@@ -3,6 +3,7 @@
 import email
 import email.policy
 from email.message import Message
+from io import BytesIO
 
 from langlane.intake.formats.decoding import find_encoding
 from langlane.intake.formats.mail_stubs import is_stub
@@ -109,4 +110,4 @@ def _decode(content: bytes, declared: str) -> str:
     try:
         return content.decode(_SUPERSETS.get(declared, declared))
     except (LookupError, ValueError):
-        return content.decode(find_encoding(content) or "utf-8", "replace")
+        return content.decode(find_encoding(BytesIO(content)) or "utf-8", "replace")

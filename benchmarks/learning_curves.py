@@ -48,7 +48,8 @@ def some_of_each(examples, per_class, seed):
 
 
 def own_and_logistic(encoder, labels, rows, test, test_vectors):
-    from langlane.inference.learned.training import Examples, train
+    from langlane.inference.learned.examples import Examples
+    from langlane.inference.learned.training import train
 
     started = time.process_time()
     names, texts = np.array([label.name for label in labels]), [label.text for label in labels]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from langlane.inference.choosing.chooser import Chooser
 from langlane.inference.encoders.loading import Encoder
 from langlane.inference.encoders.remembering import RememberingEncoder
+from langlane.inference.vectors import Floats, products
 from langlane.messages import Verdict
 from langlane.policies.labels import Label, join_labels, split_labels
 from langlane.policies.models import Preparation
@@ -56,9 +57,7 @@ class ZeroShotClassifier:
         )
 
     def classify(self, texts: Sequence[str], min_similarity: float | None = None) -> list[Verdict]:
-        # BLAS adds in an order that depends on the batch, and its idle threads spin. einsum does
-        # neither.
-        cosines = np.einsum("td,ld->tl", self.encoder.encode(texts), self._prototypes)
+        cosines = products(self.encoder.encode(texts), self._prototypes)
         thresholds = np.array([label.threshold for label in self._labels], float)
         return verdicts(cosines, self._labels, thresholds, min_similarity)
 
@@ -122,7 +121,7 @@ def _strongest(windows: Sequence[Verdict], labels: Sequence[Label]) -> Verdict:
 
 
 def verdicts(
-    scores: NDArray[np.float32],
+    scores: Floats,
     labels: Sequence[Label],
     thresholds: NDArray[np.floating],
     floor: float | None,
@@ -141,5 +140,7 @@ def verdicts(
         if labels[0].threshold is not None:
             label = join_labels(names[index] for index in np.flatnonzero(scores[row] >= thresholds))
         is_out = floor is not None and values[0] < floor
-        found.append(Verdict(label, values[0], top, needs_review=is_out, out_of_scope=is_out))
+        found.append(
+            Verdict(label=label, score=values[0], top=top, needs_review=is_out, out_of_scope=is_out)
+        )
     return found

@@ -1,7 +1,12 @@
 """py3langid's model, scored many texts at a time from tables that can be memory-mapped.
 
-py3langid itself unpacks 70 MB on every start, walks each text byte by byte in Python, and
-multiplies through BLAS, whose threads would take cores from the encoder.
+Its public API scores one text at a time in Python, and unpacks the model in every process. Measured
+in CPU time, with `classify` and only for doubtful texts `rank`, that API costs:
+
+- 0.6 s more at each start: `langlane classify` on 40 tickets takes 3.1 s in place of 2.6 s;
+- a short message 90 to 130 µs in place of 22. Detection's share of a run grows from 2% to 7% on
+  the learned lane, and from 0.5% to 2.7% on the direct lane;
+- 73 MB of each process's own memory, where these tables are shared.
 """
 
 import logging

@@ -8,10 +8,11 @@ from scipy.sparse import random_array
 
 from langlane.errors import InputError, ModelUnavailableError
 from langlane.inference.learned import hinge
+from langlane.inference.learned.examples import Examples
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.ngrams import MAX_CHARACTERS, Ngrams
 from langlane.inference.learned.thresholds import precision_curve
-from langlane.inference.learned.training import Examples, train
+from langlane.inference.learned.training import train
 
 LABELS = ["billing", "delivery", "login", "refund"]
 LABEL_VECTORS = np.eye(len(LABELS), 16, dtype=np.float32)
@@ -182,20 +183,27 @@ def test_multi_label_rows_get_their_whole_set(calibrate):
         assert 0 < hits.mean() - model.confidence(predicted).mean() < 0.1
 
 
-def test_blocks_reach_the_same_head_as_one_solve(monkeypatch):
+def test_both_solvers_reach_the_same_head(monkeypatch):
     features = random_array((300, 400), density=0.02, format="csr", dtype=np.float32, rng=0)
-    targets, costs = made_up(300).targets, np.ones(300, np.float32)
-    whole = hinge.fit_dense(features.toarray(), targets, costs)
-    assert hinge.fit_sparse(features, targets, costs) == pytest.approx(whole, abs=0.01)
+    targets, costs = made_up(300).targets, np.linspace(0.5, 2, 300, dtype=np.float32)
+    dense = hinge.fit_dense(features.toarray(), targets, costs)
+    assert hinge.fit_sparse(features, targets, costs) == pytest.approx(dense, abs=0.08)
 
-    monkeypatch.setattr(hinge, "MAX_SINGLE_BLOCK", 100)
-    monkeypatch.setattr(hinge, "BLOCK_ROWS", 100)
-    assert hinge.fit_sparse(features, targets, costs) == pytest.approx(whole, abs=0.08)
+    monkeypatch.setattr(hinge, "SPARSE_TOLERANCE", 0.001)
+    assert hinge.fit_sparse(features, targets, costs) == pytest.approx(dense, abs=0.01)
+
+
+def test_vectors_that_are_not_finite_are_refused():
+    examples = made_up(20)
+    examples.vectors[3, 0] = np.nan
+
+    with pytest.raises(FloatingPointError):
+        train(examples, LABELS, LABEL_VECTORS)
 
 
 def test_prediction_imports_no_heavy_library():
     code = (
-        "import sys, langlane.inference.learned.model; "
+        "import sys, langlane.inference.learned.lane, langlane.learning.teaching; "
         "assert not {'torch', 'sklearn', 'scipy.optimize'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from langlane.inference.choosing.meanings import Floats, Meaning, Meanings
+from langlane.inference.choosing.meanings import Meaning, Meanings
 from langlane.inference.choosing.odds import (
     is_offence,
     may_offend,
@@ -15,6 +15,7 @@ from langlane.inference.choosing.odds import (
 )
 from langlane.inference.choosing.weighing import LONGEST_JUDGED, Judgement, is_chat, is_plain, weigh
 from langlane.inference.encoders.loading import Encoder
+from langlane.inference.vectors import Floats
 from langlane.policies.models import Preparation
 from langlane.text.links import has_words
 from langlane.text.parts import Part, Request, Role, joined
@@ -83,7 +84,7 @@ class Chooser:
         return [
             row
             for row, its in zip(rows, meanings, strict=True)
-            if min(map(odds_by_meaning, its)) >= (_LONG_WHOLE_FROM if its[1:] else _WHOLE_FROM)
+            if min(map(odds_by_meaning, its)) >= (_LONG_WHOLE_FROM if len(its) > 1 else _WHOLE_FROM)
         ]
 
     def _judge(

@@ -7,11 +7,9 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from langlane.inference.encoders.loading import Encoder
-
-Floats = NDArray[np.float32]
+from langlane.inference.vectors import Floats, products, rbf_kernel
 
 # Of the kernel ridge regression.
 _SHARPNESS = 3.0
@@ -40,7 +38,7 @@ class Meanings:
         examples = encoder.encode([*filler, *requests, *offences])
         self._known = np.vstack([examples, prototypes])
         self._filler, self._labels = slice(len(filler)), slice(len(examples), None)
-        self._scale = _USUAL_DISTANCE / (1 - float(_cosines(examples, examples).mean()))
+        self._scale = _USUAL_DISTANCE / (1 - float(products(examples, examples).mean()))
         offending = slice(len(examples) - len(offences), len(examples))
         to_labels = self._nearness(prototypes)[:, : len(examples)]
         is_offence = to_labels[:, offending].max(axis=1) >= np.maximum(
@@ -51,12 +49,13 @@ class Meanings:
         targets = np.zeros((len(self._known), 2))
         targets[:, 0], targets[self._filler, 0] = 1, -1
         targets[offending, 1], targets[self._labels, 1] = 1, is_offence
-        kernel = _kernel(self._nearness(self._known)) + _RIDGE * np.eye(len(self._known))
-        self._weights = np.linalg.solve(kernel, targets).T.astype(np.float32)
+        kernel = rbf_kernel(self._nearness(self._known), _SHARPNESS)
+        ridge = _RIDGE * np.eye(len(kernel))
+        self._weights = np.linalg.solve(kernel + ridge, targets).T.astype(np.float32)
 
     def of(self, vectors: Floats) -> list[Meaning]:
         nearness = self._nearness(vectors)
-        fitted = _cosines(_kernel(nearness), self._weights).tolist()
+        fitted = products(rbf_kernel(nearness, _SHARPNESS), self._weights).tolist()
         fillers = nearness[:, self._filler].max(axis=1).tolist()
         labels = nearness[:, self._labels].max(axis=1).tolist()
         return [
@@ -65,18 +64,7 @@ class Meanings:
         ]
 
     def _nearness(self, vectors: Floats) -> Floats:
-        return 1 - (1 - _cosines(vectors, self._known)) * self._scale
-
-
-def _cosines(these: Floats, those: Floats) -> Floats:
-    # BLAS adds in an order that depends on the batch. einsum does not.
-    products: Floats = np.einsum("td,kd->tk", these, those)
-    return products
-
-
-def _kernel(nearness: Floats) -> Floats:
-    kernel: Floats = np.exp(_SHARPNESS * (nearness - 1))
-    return kernel
+        return 1 - (1 - products(vectors, self._known)) * self._scale
 
 
 @cache

@@ -1,5 +1,6 @@
 """Blends the experts' scores into logits, with weights that fit their held-out scores."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
-from langlane.inference.learned.scores import STRAIGHT, Floats, bent, probabilities
+from langlane.inference.learned.scores import STRAIGHT, bent, probabilities
+from langlane.inference.vectors import Floats
 
 # How far, in logits, the data may easily move a label's bias.
 BIAS_SPREAD = 1.5
@@ -42,7 +44,8 @@ class Blend:
         flat = scores.reshape(experts, -1)
 
         def blend(values: NDArray[np.float64]) -> "Blend":
-            return Blend(*np.split(values.astype(np.float32), [experts]))
+            weights, bias = np.split(values.astype(np.float32), [experts])
+            return Blend(weights=weights, bias=bias)
 
         def loss(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             logits = blend(values).logits(scores)
@@ -53,9 +56,8 @@ class Blend:
             errors = probabilities(logits, multi_label) - targets
             moved = (values - start) / spreads
             slope = np.append(flat @ errors.ravel(), errors.sum(axis=0)) + moved / spreads
-            return (surprise.sum(dtype=float) + moved @ moved / 2) / len(targets), slope / len(
-                targets
-            )
+            total = surprise.sum(dtype=float) + moved @ moved / 2
+            return total / len(targets), slope / len(targets)
 
         bounds = [(0, None if weight else 0) for weight in self.weights]
         free: tuple[int | None, int | None] = (None, None) if multi_label else (0, 0)
@@ -74,7 +76,7 @@ def fit_bend(logits: Floats, targets: NDArray[np.bool_]) -> Floats:
     """The bend with which the top probability best says whether the top label is right."""
     if not len(logits):
         return STRAIGHT
-    step = -(-len(logits) // MAX_BEND_ROWS)
+    step = math.ceil(len(logits) / MAX_BEND_ROWS)
     logits, targets = logits[::step], targets[::step]
     right = targets[np.arange(len(logits)), logits.argmax(axis=1)]
 

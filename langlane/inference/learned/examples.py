@@ -21,11 +21,11 @@ class Examples:
     def take(self, rows: Sequence[int]) -> "Examples":
         index = np.asarray(rows, dtype=np.intp)
         return Examples(
-            [self.texts[row] for row in rows],
-            [self.languages[row] for row in rows],
-            self.targets[index],
-            [self.groups[row] for row in rows],
-            self.vectors[index],
+            texts=[self.texts[row] for row in rows],
+            languages=[self.languages[row] for row in rows],
+            targets=self.targets[index],
+            groups=[self.groups[row] for row in rows],
+            vectors=self.vectors[index],
         )
 
     def group_numbers(self) -> NDArray[np.intp]:

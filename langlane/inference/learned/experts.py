@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 
 from langlane.inference.learned.examples import Examples
 from langlane.inference.learned.hinge import fit_dense, fit_sparse
-from langlane.inference.learned.landmarks import choose_landmarks, nearness, whitening
+from langlane.inference.learned.landmarks import choose_landmarks, kernel_features, whitening
 from langlane.inference.learned.model import rows_by_language
 from langlane.inference.learned.ngrams import Ngrams, Vocabulary
-from langlane.inference.learned.scores import Floats
+from langlane.inference.vectors import Floats
 
 NGRAMS, OWN, SHARED, ZERO_SHOT, RARITY = range(5)
 
@@ -27,7 +27,6 @@ SMALLEST_WEIGHT = 0.015
 
 @dataclass(frozen=True)
 class LanguageExperts:
-    rows: NDArray[np.intp]
     vocabulary: Vocabulary
     ngram_weights: csr_array
     vector_weights: Floats
@@ -61,7 +60,7 @@ class Experts:
         """Weights for a vector, followed by weights for its nearness to each landmark."""
         vectors = np.vstack([self._examples.vectors, self._label_vectors])
         whiten = whitening(self.landmarks)
-        features = nearness(vectors @ self.landmarks.T) @ whiten
+        features = kernel_features(vectors, self.landmarks) @ whiten
         # Few landmarks do not span the vectors, which then take part themselves.
         width = vectors.shape[1] if len(whiten) < 2 * vectors.shape[1] else 0
         features = np.hstack([SHARED_LINEAR * vectors[:, :width], features])
@@ -77,13 +76,13 @@ class Experts:
         weights[np.abs(weights) < SMALLEST_WEIGHT] = 0
         # An n-gram that was seen once and has no weight left is the same as an unknown one.
         kept = weights.any(axis=1) | (vocabulary.counts > 1)
+        vectors = np.vstack([self._examples.vectors[rows], self._label_vectors])
         return LanguageExperts(
-            rows,
-            replace(vocabulary, hashes=vocabulary.hashes[kept], counts=vocabulary.counts[kept]),
-            csr_array(as_stored(weights[kept])),
-            self._fit(
-                OWN, rows, np.vstack([self._examples.vectors[rows], self._label_vectors]), OWN_COST
+            vocabulary=replace(
+                vocabulary, hashes=vocabulary.hashes[kept], counts=vocabulary.counts[kept]
             ),
+            ngram_weights=csr_array(as_stored(weights[kept])),
+            vector_weights=self._fit(OWN, rows, vectors, OWN_COST),
         )
 
     def _fit(

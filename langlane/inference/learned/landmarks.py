@@ -1,39 +1,39 @@
-"""Lets a linear head bend: a vector's nearness (an RBF kernel) to the centres of clusters."""
+"""Lets a linear head bend: it reads a vector's nearness to the centres of clusters."""
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
 
-from langlane.inference.learned.scores import Floats
+from langlane.inference.learned.model import SHARPNESS
+from langlane.inference.vectors import Floats, rbf_kernel
 
 MAX_LANDMARKS = 1024
 # Each landmark is a mean of at least this many rows, so a model keeps no row's own vector.
 MIN_MEMBERS = 2
-SHARPNESS = 2.0
 _SAMPLE_ROWS = 16_000
-_ROUNDS = 3
+_ROUNDS = 2
 
 
 def choose_landmarks(vectors: Floats) -> Floats:
-    """A few rounds of spherical k-means."""
-    distinct = np.array(list({row.tobytes(): row for row in vectors}.values()))
-    sample = distinct[np.random.default_rng(0).permutation(len(distinct))[:_SAMPLE_ROWS]]
-    landmarks = sample[: min(MAX_LANDMARKS, len(sample) // (2 * MIN_MEMBERS))]
-    rows = np.arange(len(sample))
-    for _ in range(_ROUNDS if len(landmarks) else 0):
-        nearest = (sample @ landmarks.T).argmax(axis=1)
-        sums = csr_array((np.ones(len(rows), np.float32), (nearest, rows))) @ sample
-        sums = sums[np.bincount(nearest) >= MIN_MEMBERS]
-        landmarks = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-6)
-    return landmarks
+    sample = np.random.default_rng(0).permutation(np.unique(vectors, axis=0))[:_SAMPLE_ROWS]
+    count = min(MAX_LANDMARKS, len(sample) // (2 * MIN_MEMBERS))
+    if not count:
+        return sample[:0]
+    clusters = KMeans(count, init=sample[:count], max_iter=_ROUNDS).fit_predict(sample)
+    # KMeans assigns the rows once more after it has placed its centres, so a centre of its own
+    # could be a single row's vector although it has members enough.
+    members = csr_array((np.ones(len(sample), np.float32), (clusters, np.arange(len(sample)))))
+    return np.asarray(normalize((members @ sample)[np.bincount(clusters) >= MIN_MEMBERS]))
 
 
-def nearness(cosines: Floats) -> Floats:
-    return np.asarray(np.exp(SHARPNESS * (cosines - 1)), np.float32)
+def kernel_features(vectors: Floats, landmarks: Floats) -> Floats:
+    return rbf_kernel(vectors @ landmarks.T, SHARPNESS)
 
 
 def whitening(landmarks: Floats) -> Floats:
-    """Turns nearness into features whose products approximate the kernel (Nyström's method)."""
-    kernel = nearness(landmarks @ landmarks.T)
-    # The ridge keeps the weights small enough to be stored in 16 bits.
+    """Makes the features' products approximate the kernel (Nyström's method)."""
+    kernel = kernel_features(landmarks, landmarks)
+    # The ridge, which scikit-learn's Nystroem lacks, keeps the weights small enough for 16 bits.
     factor = np.linalg.cholesky(kernel + 0.02 * np.eye(len(kernel)))
     return np.linalg.inv(factor).T.astype(np.float32)

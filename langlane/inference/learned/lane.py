@@ -12,7 +12,7 @@ from langlane.inference.classifier import (
     verdicts,
 )
 from langlane.inference.learned.model import LearnedModel
-from langlane.inference.learned.scores import Floats
+from langlane.inference.vectors import Floats
 from langlane.messages import Verdict
 from langlane.policies.labels import join_labels, split_labels
 from langlane.policies.models import LearnedSpec

@@ -12,13 +12,15 @@ from safetensors.numpy import load, save
 from scipy.sparse import csr_array
 
 from langlane.errors import ModelUnavailableError
-from langlane.inference.learned.landmarks import nearness
 from langlane.inference.learned.ngrams import Ngrams, Vocabulary
-from langlane.inference.learned.scores import NEVER, Floats, bent, confidence, probabilities
+from langlane.inference.learned.scores import NEVER, bent, confidence, probabilities
+from langlane.inference.vectors import Floats, products, rbf_kernel
 
 # Format 2 adds `zero_shot_floors`. A model without any is written in format 1.
 FORMAT = 2
 OTHER_LANGUAGES = "*"
+# Of the kernel that gives the nearness to a landmark. Stored models depend on it.
+SHARPNESS = 2.0
 _FLOORS = "zero_shot_floors."
 
 
@@ -31,9 +33,7 @@ class VectorHead:
     bias: Floats
 
     def logits(self, vectors: Floats) -> Floats:
-        # BLAS adds in an order that depends on the batch. einsum does not.
-        logits: Floats = np.einsum("td,ld->tl", vectors, self.weights) + self.bias
-        return logits
+        return products(vectors, self.weights) + self.bias
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,8 @@ class LearnedModel:
             vectors = encode(np.flatnonzero(unsure).tolist())
             if not np.isfinite(vectors).all():
                 raise FloatingPointError
-            cosines = np.einsum("td,ld->tl", vectors, self.landmarks)
-            vectors = np.hstack([vectors, nearness(cosines)])
+            nearness = rbf_kernel(products(vectors, self.landmarks), SHARPNESS)
+            vectors = np.hstack([vectors, nearness])
             places = np.cumsum(unsure) - 1
             for language, rows in by_language:
                 left = rows[unsure[rows]]
@@ -213,21 +213,30 @@ def _read_vector_head(tensors: Mapping[str, NDArray[Any]], name: str) -> VectorH
 
 def _read_head(tensors: Mapping[str, NDArray[Any]], name: str, numbers: list[Any]) -> LanguageHead:
     texts, idf_power, scale_alone, scale_beside, sure_from = numbers
-    vocabulary = Vocabulary(tensors[f"{name}.hashes"], tensors[f"{name}.counts"], texts, idf_power)
+    vocabulary = Vocabulary(
+        hashes=tensors[f"{name}.hashes"],
+        counts=tensors[f"{name}.counts"],
+        texts=texts,
+        idf_power=idf_power,
+    )
     bias_alone = tensors[f"{name}.bias_alone"]
+    row_ends = np.cumsum(tensors[f"{name}.ngram_lengths"], dtype=np.int64)
     weights = csr_array(
         (
             tensors[f"{name}.ngram_weights"].astype(np.float32),
             tensors[f"{name}.ngram_labels"].astype(np.int32),
-            np.append(0, np.cumsum(tensors[f"{name}.ngram_lengths"], dtype=np.int64)).astype(
-                np.int32
-            ),
+            np.append(0, row_ends).astype(np.int32),
         ),
         shape=(len(vocabulary.hashes), len(bias_alone)),
     )
     # SciPy's products trust the indexes.
     weights.check_format(full_check=True)
-    vectors = _read_vector_head(tensors, name)
     return LanguageHead(
-        vocabulary, weights, scale_alone, bias_alone, scale_beside, vectors, sure_from
+        vocabulary=vocabulary,
+        ngram_weights=weights,
+        scale_alone=scale_alone,
+        bias_alone=bias_alone,
+        scale_beside=scale_beside,
+        vectors=_read_vector_head(tensors, name),
+        sure_from=sure_from,
     )

@@ -72,7 +72,7 @@ class Vocabulary:
         texts = ngrams.strengths.shape[1]
         # In longer texts, the common n-grams drown the few that tell. In short ones they tell too.
         power = float(np.clip(counts.sum() / texts / _NGRAMS_IN_SHORT_TEXT, 1, 2))
-        return cls(ngrams.hashes[kept], capped, texts, power)
+        return cls(hashes=ngrams.hashes[kept], counts=capped, texts=texts, idf_power=power)
 
     def features(self, ngrams: Ngrams) -> csr_array:
         """A row for each text. Unknown n-grams count in its norm, so strange text scores low."""

@@ -4,7 +4,8 @@ import numpy as np
 
 from langlane.inference.learned.examples import Examples
 from langlane.inference.learned.model import OTHER_LANGUAGES, rows_by_language
-from langlane.inference.learned.scores import Floats, decisions
+from langlane.inference.learned.scores import decisions
+from langlane.inference.vectors import Floats
 
 ENOUGH_EXAMPLES = 5
 # Where every label has few examples, none is at a disadvantage. A scarce one has less than this

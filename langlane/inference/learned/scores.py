@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from langlane.inference.vectors import Floats
 
 # A threshold that no confidence reaches.
 NEVER = 2.0
@@ -33,10 +33,7 @@ def probabilities(logits: Floats, multi_label: bool) -> Floats:
 def decisions(predicted: Floats, thresholds: Floats | None) -> NDArray[np.bool_]:
     """Without thresholds, each row gets one label."""
     if thresholds is None:
-        chosen: NDArray[np.bool_] = predicted.argmax(axis=1)[:, None] == np.arange(
-            predicted.shape[1]
-        )
-        return chosen
+        return np.equal.outer(predicted.argmax(axis=1), np.arange(predicted.shape[1]))
     return predicted >= thresholds
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from langlane.inference.learned.scores import NEVER, Floats
+from langlane.inference.learned.scores import NEVER
+from langlane.inference.vectors import Floats
 
 Flags = NDArray[np.bool_]
 

@@ -5,12 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from langlane.errors import InputError
 from langlane.inference.learned import thresholds
 from langlane.inference.learned.blending import Blend, fit_bend
 from langlane.inference.learned.examples import Examples
-from langlane.inference.learned.experts import NGRAMS, RARITY, Experts, as_stored
+from langlane.inference.learned.experts import (
+    NGRAMS,
+    OWN,
+    RARITY,
+    SHARED,
+    ZERO_SHOT,
+    Experts,
+    as_stored,
+)
 from langlane.inference.learned.model import (
     LanguageHead,
     LearnedModel,
@@ -21,14 +30,12 @@ from langlane.inference.learned.scarce_labels import zero_shot_floors
 from langlane.inference.learned.scores import (
     NEVER,
     STRAIGHT,
-    Floats,
     bent,
     confidence,
     decisions,
     probabilities,
 )
-
-__all__ = ["Examples", "train"]
+from langlane.inference.vectors import Floats
 
 FOLDS = 5
 # Further folds are skipped once this many rows are held out, in one language or in all.
@@ -49,7 +56,15 @@ class _Blends:
     alone: Blend
     sure_from: float = NEVER
 
+    def refitted(self, scores: Floats, targets: NDArray[np.bool_], multi_label: bool) -> "_Blends":
+        return _Blends(
+            full=self.full.refitted(scores, targets, multi_label, LANGUAGE_SPREAD),
+            alone=self.alone.refitted(scores, targets, multi_label, LANGUAGE_SPREAD),
+        )
 
+
+# BLAS's idle threads spin. Beside busy workers on two cores, they make training seven times slower.
+@threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
 def train(
     examples: Examples,
     label_texts: Sequence[str],
@@ -61,6 +76,8 @@ def train(
     """Without `calibrate`, no folds are fitted: only the decisions mean something."""
     if not examples.texts:
         raise InputError("There are no labelled rows to learn from.")
+    if not np.isfinite(examples.vectors).all():
+        raise FloatingPointError("The vectors are not finite.")
     folds = _folds(examples) if calibrate else np.full(len(examples.texts), -1)
     experts = Experts(examples, label_texts, label_vectors, folds)
     held = np.flatnonzero(folds >= 0)
@@ -70,15 +87,13 @@ def train(
         start = _default_blend(weights, len(label_texts), multi_label)
         return start.refitted(scores, targets, multi_label, TASK_SPREAD)
 
-    task = _Blends(pooled(ALL_EXPERTS), pooled(NGRAMS_ALONE))
+    task = _Blends(full=pooled(ALL_EXPERTS), alone=pooled(NGRAMS_ALONE))
     blends = dict.fromkeys(experts.languages, task)
     parts = dict(rows_by_language([examples.languages[row] for row in held.tolist()]))
     full, alone = np.empty(targets.shape, np.float32), np.empty(targets.shape, np.float32)
     for language, rows in parts.items():
-        evidence = scores[:, rows], targets[rows], multi_label, LANGUAGE_SPREAD
-        own = blends[language] = _Blends(
-            task.full.refitted(*evidence), task.alone.refitted(*evidence)
-        )
+        own = task.refitted(scores[:, rows], targets[rows], multi_label)
+        blends[language] = own
         full[rows] = own.full.logits(scores[:, rows])
         alone[rows] = own.alone.logits(scores[:, rows])
     bends = np.stack(
@@ -143,7 +158,7 @@ def _cascade_losses(
 
 def _vector_head(experts: Experts, own_weights: Floats, blend: Blend) -> VectorHead:
     # These experts are all linear in the same features, so their blend is one matrix.
-    _, own, shared, zero_shot, _ = blend.weights
+    own, shared, zero_shot = blend.weights[[OWN, SHARED, ZERO_SHOT]]
     weights = shared * experts.shared_weights
     weights[: len(own_weights)] += own * own_weights + zero_shot * experts.zero_shot_weights
     return VectorHead(as_stored(weights.T), _bias(experts, blend))
@@ -157,11 +172,11 @@ def _bias(experts: Experts, blend: Blend) -> Floats:
 def _language_head(experts: Experts, language: str, blends: _Blends) -> LanguageHead:
     own = experts.languages[language]
     return LanguageHead(
-        own.vocabulary,
-        own.ngram_weights,
-        float(blends.alone.weights[NGRAMS]),
-        _bias(experts, blends.alone),
-        float(blends.full.weights[NGRAMS]),
-        _vector_head(experts, own.vector_weights, blends.full),
-        blends.sure_from,
+        vocabulary=own.vocabulary,
+        ngram_weights=own.ngram_weights,
+        scale_alone=float(blends.alone.weights[NGRAMS]),
+        bias_alone=_bias(experts, blends.alone),
+        scale_beside=float(blends.full.weights[NGRAMS]),
+        vectors=_vector_head(experts, own.vector_weights, blends.full),
+        sure_from=blends.sure_from,
     )

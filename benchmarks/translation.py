@@ -18,10 +18,9 @@ import transformers
 from langlane.inference.machine import Resources, usable_cores
 from langlane.inference.model_store import pin
 from langlane.inference.translators import engine
-from langlane.inference.translators.loading import load_translator
+from langlane.lanes.table import QUEUES
 from langlane.messages import Queue
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
-from langlane.storage.queue.batches import CAPACITY
 from tests.translators import tiny_models
 
 OUTPUT_TOKENS = 30
@@ -82,7 +81,7 @@ def contestants(family, work):
     model, tokenizer = build(family, folder), tiny_models.load_tokenizer(folder)
     english = tiny_models.set_languages(tokenizer, "de")
     spec = TranslatorSpec(**pin(str(folder), work).model_dump(), runtime=TranslatorRuntime.CT2_INT8)
-    own = load_translator(spec, Resources(work, cores))
+    own = tiny_models.load_translator(spec, Resources(work, cores))
     engine.output_cap = lambda _: OUTPUT_TOKENS
     plain = ctranslate2.Translator(
         ctranslate2.converters.TransformersConverter(str(folder)).convert(str(work / "plain")),
@@ -105,7 +104,10 @@ def contestants(family, work):
     return tokenizer, {
         "transformers, fp32, batch 8": (papers_way, 8 if family == "nllb" else 24),
         "CTranslate2, default settings": (plain_ctranslate2, 16 if family == "nllb" else 64),
-        "langlane": (lambda texts: own.to_english(texts, "de"), CAPACITY[Queue.TRANSLATE].messages),
+        "langlane": (
+            lambda texts: own.to_english(texts, "de"),
+            QUEUES[Queue.TRANSLATE].capacity.messages,
+        ),
     }
 
 

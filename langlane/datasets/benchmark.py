@@ -134,7 +134,7 @@ def _read(
                 if row_id in seen:
                     raise InputError(f"{path}: id {row_id} is there twice.")
                 seen.add(row_id)
-                examples.append(Example(row_id, code, text, label))
+                examples.append(Example(id=row_id, language=code, text=text, label=label))
     return examples
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from langlane.admission.given_languages import warn_of_other_languages
 from langlane.datasets.dataset import Dataset, Example, Split
 from langlane.datasets.request import DatasetRequest, requested_language
 from langlane.errors import InputError
@@ -18,6 +17,7 @@ from langlane.intake.message_file import MessageFile
 from langlane.intake.records import MAX_NAME_CHARACTERS, Column, Record, cell_text
 from langlane.messages import Rejection, Row, normalised, text_digest
 from langlane.policies.labels import NO_LABELS, Label, LabelNames
+from langlane.router.given_languages import warn_of_other_languages
 
 _SPLIT_COLUMNS = ("split", "partition")
 _SPLITS = {
@@ -90,7 +90,12 @@ class _Collected:
 
     def add(self, row: Row) -> None:
         message = row.message
-        content = _Content(message.text, message.language or "", self._label(row), self._split(row))
+        content = _Content(
+            text=message.text,
+            language=message.language or "",
+            label=self._label(row),
+            split=self._split(row),
+        )
         if message.id is None:
             self._without_id.append(content)
             return
@@ -192,7 +197,9 @@ def _examples(
     contents: dict[tuple[str, str], _Content], named_by: str | None, split: Split
 ) -> list[Example]:
     examples = [
-        Example(row_id, content.language or None, content.text, content.label)
+        Example(
+            id=row_id, language=content.language or None, text=content.text, label=content.label
+        )
         for (row_id, _), content in contents.items()
         if content.split is split
     ]

@@ -70,8 +70,10 @@ class Snapshot:
             names = [name for name in self._names if PurePosixPath(name).parent == module]
             forms = [files for form in _WEIGHT_FORMS if (files := _matching(names, [form]))]
             begun = [files for files in forms if any(map(self.has, files))]
-            if forms:
-                chosen += (begun or forms)[0]
+            if begun:
+                chosen += begun[0]
+            elif forms:
+                chosen += forms[0]
         return chosen
 
     def has(self, name: str) -> bool:

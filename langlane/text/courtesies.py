@@ -26,7 +26,8 @@ def with_greetings_apart(parts: Sequence[Part]) -> list[Part]:
             # "Card stolen," has the shape of a greeting too, and a closing has a name under it.
             rest = [parts[later].text for later in filled[:_OPENING_LINES] if later > at]
             is_greeting = not is_remark("".join(rest)) and not is_name(rest[0])
-            length = len(part.text) * (is_greeting and not _opens_with_greeting(part.text))
+            if is_greeting and not _opens_with_greeting(part.text):
+                length = len(part.text)
         unlisted = set(_unlisted_words(part.text[:length]))
         words = (
             each for each in part.text[:length].split() if unlisted & set(folded(each).split())
@@ -118,8 +119,9 @@ def _is_pleasantry(sentence: str) -> bool:
 
 
 def _is_closing(text: str) -> bool:
+    rest = _after_thanks(text)
     return (
-        is_made_of(rest if (rest := _after_thanks(text)) is not None else text, "closing")
+        is_made_of(text if rest is None else rest, "closing")
         and len(text) > 1
         and text not in ("and", "with", "very", "mit", "met", "und", "et", "bien", "muy")
     )

@@ -29,48 +29,71 @@ _MARKED_HEADING = re.compile(r"\*{1,2}[^*]++\*{1,2}|[^*]++\*|[■□▼◆●◇
 def with_form_apart(parts: Sequence[Part]) -> list[Part]:
     """Unchanged if there is no form."""
     lines = {at: _unnumbered(part.text) for at, part in enumerate(parts) if part.is_body}
+    patterned = _patterned_fields(parts, lines)
+    fields = _without_prose(_candidate_fields(lines, patterned), parts, min(lines, default=0))
+    if len(fields) < 2:
+        return list(parts)
+    fields = _questions_under_contacts(fields, lines) | fields
+    answers = [field.value or _line_under(parts, at, fields) for at, field in fields.items()]
+    if not (patterned or fields.keys() == lines.keys() or _are_answers_of_form(answers)):
+        return list(parts)
+    return list(_apart(parts, fields, Role.FRAME if _hold_message(answers) else Role.BODY))
+
+
+def _patterned_fields(parts: Sequence[Part], lines: dict[int, str]) -> list[Fields]:
+    """The fields of each shape without a colon that the message has several of."""
+    headings = {at: Field(line, "") for at, line in lines.items() if _is_heading(parts, at)}
+    by_shape = (headings, _matching(_LOOSE_FIELD, lines), _matching(_BRACKETED_FIELD, lines))
+    return [found for found in by_shape if len(found) >= _FEWEST_ALIKE]
+
+
+def _candidate_fields(lines: dict[int, str], patterned: Sequence[Fields]) -> Fields:
+    """Where a line has two shapes, `name: value` wins, and then the earlier pattern."""
     fields = {
         at: field
         for at, line in lines.items()
         if (field := as_field(line)) and field.name.count(" ") < _MOST_NAME_WORDS
     }
-    headings = {at: Field(line, "") for at, line in lines.items() if _is_heading(parts, at)}
-    patterned = (headings, _matching(_LOOSE_FIELD, lines), _matching(_BRACKETED_FIELD, lines))
-    alike = [found for found in patterned if len(found) >= _FEWEST_ALIKE]
-    for found in alike:
-        # "Parcel lost - please help" may be a subject above the fields.
-        fields = {at: each for at, each in found.items() if at or not is_prose(each.value)} | fields
-    fields = {at: field for at, field in fields.items() if not _is_sentence(at, fields)}
-    opening = min(lines, default=0)
-    fields = {
+    for found in patterned:
+        for at, field in found.items():
+            # "Parcel lost - please help" may be a subject above the fields.
+            if at > 0 or not is_prose(field.value):
+                fields.setdefault(at, field)
+    return fields
+
+
+def _without_prose(fields: Fields, parts: Sequence[Part], opening: int) -> Fields:
+    named = {at: field for at, field in fields.items() if not _is_sentence(at, fields)}
+    return {
         at: field
-        for at, field in fields.items()
+        for at, field in named.items()
         if not _is_statement(
-            field, is_first=at == opening, has_answer=bool(_line_under(parts, at, fields))
+            field, is_first=at == opening, has_answer=bool(_line_under(parts, at, named))
         )
     }
-    if len(fields) < 2:
-        return list(parts)
-    first, last = min(fields), max(fields)
-    inner = {at: line for at, line in lines.items() if first < at < last and at - 1 in fields}
-    asked = _matching(_ASKED_FIELD, inner).items()
-    fields = {at: field for at, field in asked if has_contact(fields[at - 1].value)} | fields
-    answers = [field.value or _line_under(parts, at, fields) for at, field in fields.items()]
-    contacts = [answer for answer in answers if has_contact(answer)]
-    is_form = (
-        alike
-        or contacts
-        or len(fields) > _MOST_TOLD_FIELDS
-        or fields.keys() == lines.keys()
-        or any(_VERSION.search(answer) for answer in answers)
+
+
+def _questions_under_contacts(fields: Fields, lines: dict[int, str]) -> Fields:
+    """Such as "What went wrong? It never came", between a mail address and a later field."""
+    last = max(fields)
+    under_contacts = {
+        at: line
+        for at, line in lines.items()
+        if at < last and at - 1 in fields and has_contact(fields[at - 1].value)
+    }
+    return _matching(_ASKED_FIELD, under_contacts)
+
+
+def _are_answers_of_form(answers: Sequence[str]) -> bool:
+    return len(answers) > _MOST_TOLD_FIELDS or any(
+        has_contact(answer) or _VERSION.search(answer) for answer in answers
     )
-    if not is_form:
-        return list(parts)
-    # Otherwise the fields are a device's details, and the message is the text around them.
-    holds_message = any("@" in each for each in contacts) and any(
-        is_prose(answer) and not has_contact(answer) for answer in answers
-    )
-    return list(_apart(parts, fields, Role.FRAME if holds_message else Role.BODY))
+
+
+def _hold_message(answers: Sequence[str]) -> bool:
+    """Otherwise the fields are a device's details, and the message is the text around them."""
+    has_address = any("@" in answer and has_contact(answer) for answer in answers)
+    return has_address and any(is_prose(answer) and not has_contact(answer) for answer in answers)
 
 
 def _is_sentence(at: int, fields: Fields) -> bool:
@@ -95,7 +118,9 @@ def _unnumbered(line: str) -> str:
 
 def _matching(pattern: re.Pattern[str], lines: dict[int, str]) -> Fields:
     return {
-        at: Field(*found.groups()) for at, line in lines.items() if (found := pattern.match(line))
+        at: Field(name=found[1], value=found[2])
+        for at, line in lines.items()
+        if (found := pattern.match(line))
     }
 
 
@@ -128,7 +153,8 @@ def _apart(parts: Sequence[Part], fields: Fields, around: Role) -> Iterator[Part
     for at, part in enumerate(parts):
         if at in fields:
             yield Part(fields[at].name, Role.HEADING)
-            part, is_answer_next, is_in_message = Part(fields[at].value), True, False
+            part = Part(fields[at].value)
+            is_answer_next, is_in_message = True, False
         if not part.is_body:
             yield part
         elif is_answer_next:

@@ -56,7 +56,8 @@ def mail_parts(lines: Sequence[str]) -> Iterator[Part]:
         for part in own:
             role = Role.NOTICE if is_pointer else body_role
             yield Part(part.text, role if part.is_body else part.role, depth)
-        yield from (_introduction(line, depth + thread.is_sure) for line in thread.introductions)
+        older_depth = depth + 1 if thread.is_sure else depth
+        yield from (_introduction(line, older_depth) for line in thread.introductions)
         lines = thread.older
         # "The app shows:" goes on in the quote, and so does a short note under "Fwd:".
         leads_on = said.endswith(COLONS) or (is_forward and is_note) or is_pointer or not said
@@ -68,7 +69,7 @@ def mail_parts(lines: Sequence[str]) -> Iterator[Part]:
         if not any(lines):
             return
         if not leads_on and thread.is_sure:
-            depth, body_role = depth + 1, Role.BODY
+            depth, body_role = older_depth, Role.BODY
         elif not leads_on:
             body_role = Role.SECTION
         is_forward = False
@@ -100,7 +101,7 @@ def _is_excerpt(quoted: Sequence[str]) -> bool:
 def _introduction(line: str, depth: int) -> Part:
     """A form may have been taken for headers, so their values are kept."""
     field = as_field(line)
-    return Part(field.value if field else line, Role.FIELD if field else Role.NOTICE, depth)
+    return Part(field.value, Role.FIELD, depth) if field else Part(line, Role.NOTICE, depth)
 
 
 def _own_parts(lines: Sequence[str]) -> list[Part]:

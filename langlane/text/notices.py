@@ -53,7 +53,9 @@ def _by_sentence(part: Part, *, is_first: bool) -> Iterator[Part]:
     start = len(sentences)
     if sentences and _is_legal(part.text):
         start = next((at for at, each in enumerate(sentences) if _opens_disclaimer(each)), start)
-    if start > is_first and _is_footer(sentences[start - 1]):
+    # The first sentence of a message is no footer.
+    earliest_footer = 1 if is_first else 0
+    if start > earliest_footer and _is_footer(sentences[start - 1]):
         start -= 1
     if start == len(sentences):
         yield part

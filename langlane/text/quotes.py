@@ -97,12 +97,13 @@ def split_thread(lines: Sequence[str]) -> Thread:
             introductions.extend(lines[at : at + length])
             at += length
             if not _is_quote_next(lines, at):
-                return Thread(own, introductions, [*older, *lines[at:]], is_marked=False)
+                older += lines[at:]
+                return Thread(own=own, introductions=introductions, older=older, is_marked=False)
             continue
         else:
             own.append(line)
         at += 1
-    return Thread(own, introductions, older, is_marked=True)
+    return Thread(own=own, introductions=introductions, older=older, is_marked=True)
 
 
 def _introduction(lines: Sequence[str], at: int) -> int:
@@ -157,7 +158,8 @@ def _attribution(lines: Sequence[str], at: int) -> int:
             return 0
         if line.rstrip("- \u200f").endswith((*COLONS, "wrote")):
             is_set_apart = at == 0 or not lines[at - 1]
-            return (end - at) * _is_attribution(text, _is_quote_next(lines, end), is_set_apart)
+            is_quote_next = _is_quote_next(lines, end)
+            return end - at if _is_attribution(text, is_quote_next, is_set_apart) else 0
         if not (_ADDRESS.search(text) or _YEAR.search(text)):
             return 0
     return 0

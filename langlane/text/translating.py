@@ -16,7 +16,7 @@ _LONGEST_NOTE = 200
 _ASIDE_MARK = "> "
 
 
-class Source(NamedTuple):
+class TranslationSource(NamedTuple):
     proper: list[Part]
     # Parts that may hold the request or an offence after all. Only their English can tell.
     asides: list[Part]
@@ -48,7 +48,7 @@ class Source(NamedTuple):
         return [part for part in parts if part.text] + self.untranslated
 
 
-def source_of(text: str, preparation: Preparation) -> Source:
+def source_of(text: str, preparation: Preparation) -> TranslationSource:
     """Translating costs far more than encoding, so its bounds are lower."""
     parts = take_apart(text, preparation)
     proper = message_proper(parts)
@@ -60,14 +60,16 @@ def source_of(text: str, preparation: Preparation) -> Source:
         whole = "\n".join(dict.fromkeys(split_sentences(whole)))
         is_cut = len(whole) > most
         ends = f"{whole[: most // 2]}\n{whole[-most // 2 :]}" if is_cut else whole
-        return Source([Part(ends)], [], untranslated, is_cut)
-    deepest = proper[0].depth + (size(whole) <= _LONGEST_NOTE)
+        return TranslationSource(
+            proper=[Part(ends)], asides=[], untranslated=untranslated, is_cut=is_cut
+        )
+    deepest = proper[0].depth + 1 if size(whole) <= _LONGEST_NOTE else proper[0].depth
     asides, room = [], WINDOW
     for part in sorted(others, key=_promise):
         if part.depth <= deepest and _may_matter(part) and room > 0:
             asides.append(part._replace(text=part.text[:WINDOW]))
             room -= size(part.text)
-    return Source(proper, asides, untranslated)
+    return TranslationSource(proper=proper, asides=asides, untranslated=untranslated)
 
 
 def _promise(part: Part) -> tuple[bool, bool, int]:

@@ -54,7 +54,9 @@ def windows(text: str, preparation: Preparation, *, whole_if_it_fits: bool = Fal
     filled = _whole_and_end(text, total) if total <= _RUN_ON else _filled(sentences)
     if len(filled) > most:
         # People state their request at the start or at the end.
-        return Windows(filled[: most - most // 2] + filled[len(filled) - most // 2 :], True)
+        return Windows(
+            filled[: most - most // 2] + filled[len(filled) - most // 2 :], is_doubtful=True
+        )
     pieces = [piece for sentence in sentences for piece in _overlapping_pieces(sentence)]
     for parts in (_with_short_ones_joined(pieces), _packed(pieces, WINDOW // 3)):
         if len(both := list(dict.fromkeys([*filled, *parts]))) <= most:

@@ -9,9 +9,8 @@ import transformers
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference.model_store import fetch
-from langlane.inference.translators.loading import load_translator
 from tests.translators import tiny_models
-from tests.translators.tiny_models import LOOPS, PHRASES, RAMBLES, SAYS_NOTHING
+from tests.translators.tiny_models import LOOPS, PHRASES, RAMBLES, SAYS_NOTHING, load_translator
 
 FAMILIES = ["marian", "m2m100", "nllb"]
 TICKETS = [

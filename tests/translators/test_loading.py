@@ -16,14 +16,14 @@ from langlane.inference.translators.loading import (
     TranslatorPool,
     choose_runtime,
     inspect_coverage,
-    load_translator,
     prepare_translator,
 )
 from langlane.inference.translators.prompts import Prompts
-from langlane.inference.translators.vocabulary import Vocabulary
+from langlane.inference.translators.vocabulary import TranslatorVocabulary
 from langlane.policies.models import ModelRef, TranslatorRuntime, TranslatorSpec
 from langlane.policies.translator_catalog import known_coverage
 from tests.damage import drop_checksums, zero_in_place
+from tests.translators.tiny_models import load_translator
 
 
 def write_checkpoint(folder, model_type, **tokenizer_config):
@@ -86,7 +86,7 @@ def test_t5_with_language_tokens_is_prompted_as_madlad(flan_int8, user_resources
     (tmp_path / "special_tokens.json").write_text("[]")
     ref = write_checkpoint(tmp_path, "t5")
 
-    prompts = Prompts(describe_checkpoint(ref.model, tmp_path), Vocabulary(tmp_path))
+    prompts = Prompts(describe_checkpoint(ref.model, tmp_path), TranslatorVocabulary(tmp_path))
 
     assert prompts.for_text("Habari", "sw").source_prefix == ("<2en>",)
     assert "sw" in inspect_coverage(ref, user_resources)
@@ -151,7 +151,8 @@ def test_cuda_is_neither_chosen_nor_loaded_without_a_gpu(scratch_resources, monk
 def test_converted_model_runs_without_torch_or_the_hub(flan_int8, user_resources):
     prepare_translator(flan_int8, user_resources)
     script = """
-english, = load_translator(spec, resources).to_english(["Ich habe mein Passwort vergessen."], "de")
+translator = TranslatorPool(resources, capacity=1).get(spec)
+english, = translator.to_english(["Ich habe mein Passwort vergessen."], "de")
 print("password" in english.lower(), {"torch", "transformers", "huggingface_hub"} & {*sys.modules})
 """
     assert run_python(script, flan_int8, user_resources) == "True set()\n"

@@ -3,13 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from langlane.inference.translators.batching import padded_width, plan_batches
-from langlane.inference.translators.sentences import (
-    cut_to_fit,
-    has_words,
-    split_sentences,
-    without_shouting,
-)
 from langlane.inference.translators.trust import is_looping
+from langlane.inference.translators.vocabulary import cut_to_fit
+from langlane.text.characters import without_shouting
+from langlane.text.links import has_words
+from langlane.text.sentences import split_sentences
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 

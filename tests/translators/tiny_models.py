@@ -14,6 +14,8 @@ import transformers
 from transformers.models.m2m_100 import tokenization_m2m_100
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES
 
+from langlane.inference.translators.loading import TranslatorPool
+
 PHRASES = [
     ("de", "Ich habe mein Passwort vergessen.", "I forgot my password."),
     ("de", "Meine Karte wurde zweimal belastet.", "My card was charged twice."),
@@ -101,6 +103,10 @@ def build_nllb(folder):
     vocabulary = _numbered([*_FAIRSEQ_SPECIALS, *pieces, *FAIRSEQ_LANGUAGE_CODES, "<mask>"])
     transformers.NllbTokenizer(vocab=vocabulary, merges=merges).save_pretrained(folder)
     return _finish_fairseq(folder, len(vocabulary) + 2)
+
+
+def load_translator(spec, resources):
+    return TranslatorPool(resources, capacity=1).get(spec)
 
 
 def load_tokenizer(folder):

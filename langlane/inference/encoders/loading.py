@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from langlane.errors import ModelUnavailableError, first_line
 from langlane.inference.encoders.int8.conversion import int8_folder
-from langlane.inference.encoders.int8.layout import FORM, Verdict
+from langlane.inference.encoders.int8.layout import FORM, ConversionOutcome
 from langlane.inference.machine import Resources, has_cuda
 from langlane.inference.model_store import (
     conversion_folder,
@@ -105,7 +105,7 @@ class _CheckedInt8Encoder:
 def _int8_refusal(ref: ModelRef, resources: Resources) -> str | None:
     folder = int8_folder(ref, resources.cache_dir)
     with _loading(ref, folder):
-        return Verdict.read(folder).refusal
+        return ConversionOutcome.read(folder).refusal
 
 
 @contextmanager

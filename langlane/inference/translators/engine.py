@@ -11,15 +11,12 @@ from langlane.inference.translators.batching import padded_width, plan_batches
 from langlane.inference.translators.checkpoint import Checkpoint
 from langlane.inference.translators.conversion import CHECKPOINT_FILE
 from langlane.inference.translators.prompts import Prompt, Prompts
-from langlane.inference.translators.sentences import (
-    cut_to_fit,
-    has_words,
-    split_sentences,
-    without_shouting,
-)
 from langlane.inference.translators.trust import is_looping, output_cap
-from langlane.inference.translators.vocabulary import Vocabulary
+from langlane.inference.translators.vocabulary import TranslatorVocabulary, cut_to_fit
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
+from langlane.text.characters import without_shouting
+from langlane.text.links import has_words
+from langlane.text.sentences import split_sentences
 
 _END = "</s>"
 # Longer than nearly any sentence, and short enough for its English to fit 512 positions.
@@ -47,7 +44,7 @@ class SentenceTranslator:
         on_gpu = spec.runtime is TranslatorRuntime.CT2_CUDA
         self._spec = spec
         self._positions = checkpoint.positions
-        self._vocabulary = Vocabulary(folder)
+        self._vocabulary = TranslatorVocabulary(folder)
         self._prompts = Prompts(checkpoint, self._vocabulary)
         # Streams share the weights, and decoding is too fine-grained to split across cores well.
         self._streams = 1 if on_gpu else threads
@@ -61,8 +58,8 @@ class SentenceTranslator:
 
     def to_english(self, texts: Sequence[str], language: str) -> list[str | None]:
         messages = [list(self._parts(text, language)) for text in texts]
-        pieces = {part: None for parts in messages for part in parts if isinstance(part, _Piece)}
-        english = self._translate(list(pieces))
+        pieces = (part for parts in messages for part in parts if isinstance(part, _Piece))
+        english = self._translate(list(dict.fromkeys(pieces)))
         return [
             _joined([english[part] if isinstance(part, _Piece) else part for part in parts])
             for parts in messages
@@ -126,5 +123,7 @@ class SentenceTranslator:
 
 
 def _joined(parts: list[str | None]) -> str | None:
-    # Leaving out a failed sentence could leave out the request itself.
-    return None if None in parts else " ".join(filter(None, parts)) or None
+    if None in parts:
+        # Leaving out a failed sentence could leave out the request itself.
+        return None
+    return " ".join(filter(None, parts)) or None

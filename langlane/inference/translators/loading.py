@@ -40,10 +40,6 @@ def choose_runtime(exact: bool) -> TranslatorRuntime:
     return TranslatorRuntime.CT2_CUDA if _has_gpu() else TranslatorRuntime.CT2_INT8
 
 
-def load_translator(spec: TranslatorSpec, resources: Resources) -> Translator:
-    return _open(spec, prepare_translator(spec, resources), resources.threads)
-
-
 def prepare_translator(spec: TranslatorSpec, resources: Resources) -> Path:
     """Download and convert the model if that is still to do, without loading it."""
     if spec.runtime is TranslatorRuntime.IMPORTED:

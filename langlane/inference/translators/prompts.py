@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from langlane.inference.translators.checkpoint import MADLAD_TO_ENGLISH, Checkpoint, Family
-from langlane.inference.translators.vocabulary import Vocabulary
+from langlane.inference.translators.vocabulary import TranslatorVocabulary
 from langlane.policies.translator_catalog import tags_by_language
 from langlane.policies.translator_languages import FLAN_T5
 
@@ -18,7 +18,7 @@ class Prompt:
 
 
 class Prompts:
-    def __init__(self, checkpoint: Checkpoint, vocabulary: Vocabulary) -> None:
+    def __init__(self, checkpoint: Checkpoint, vocabulary: TranslatorVocabulary) -> None:
         self._family = checkpoint.family
         self._tags = tags_by_language(checkpoint.tags)
         self._reads_traditional = _TRADITIONAL in checkpoint.tags
@@ -35,9 +35,9 @@ class Prompts:
             case Family.MADLAD:
                 return Prompt(tuple(self._tokenize(MADLAD_TO_ENGLISH)))
             case Family.NLLB if tag:
-                return Prompt((tag,), ("eng_Latn",))
+                return Prompt(source_prefix=(tag,), target_prefix=("eng_Latn",))
             case Family.M2M100 if tag:
-                return Prompt((f"__{tag}__",), ("__en__",))
+                return Prompt(source_prefix=(f"__{tag}__",), target_prefix=("__en__",))
             case Family.FLAN_T5 if tag:
                 return Prompt(tuple(self._tokenize(_FLAN_T5_PROMPT.format(language=FLAN_T5[tag]))))
         return None

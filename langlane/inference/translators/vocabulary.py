@@ -1,23 +1,38 @@
 """Text to tokens and back, for a converted model."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 TOKENIZER_FILE = "tokenizer.json"
 SENTENCEPIECE_FILE = "source.spm"
 SPECIAL_TOKENS_FILE = "special_tokens.json"
-WORD_START = "▁"
+_WORD_START = "▁"
+_CLAUSE_ENDS = tuple(",;:，、；：،؛፣፤")
 
 
-class Vocabulary:
+class TranslatorVocabulary:
     def __init__(self, folder: Path) -> None:
         self.tokenize = _load_tokenizer(folder)
         self._special = frozenset(json.loads((folder / SPECIAL_TOKENS_FILE).read_bytes()))
 
     def text_of(self, tokens: Iterable[str]) -> str:
         joined = "".join(token for token in tokens if token not in self._special)
-        return " ".join(joined.replace(WORD_START, " ").split())
+        return " ".join(joined.replace(_WORD_START, " ").split())
+
+
+def cut_to_fit(tokens: Sequence[str], limit: int) -> Iterator[Sequence[str]]:
+    """Runs of at most `limit` tokens, cut after a clause or else between words."""
+    start = 0
+    while len(tokens) - start > limit:
+        places = range(start + limit, start + limit // 2, -1)
+        cut = max(
+            places,
+            key=lambda at: (tokens[at - 1].endswith(_CLAUSE_ENDS), tokens[at][:1] == _WORD_START),
+        )
+        yield tokens[start:cut]
+        start = cut
+    yield tokens[start:]
 
 
 def _load_tokenizer(folder: Path) -> Callable[[str], list[str]]:

@@ -1,4 +1,4 @@
-"""The translation consumer: the cache first, then the translator, else the marked fallback."""
+"""Translates a batch: the cache first, then the translator, else the marked fallback."""
 
 import logging
 import threading
@@ -24,7 +24,7 @@ from langlane.storage.messages import translations
 from langlane.storage.messages.translations import CachedTranslation, cache_name
 from langlane.storage.queue.claims import Failed, Job, Move, Outcome, Retry
 from langlane.text.parts import joined
-from langlane.text.translating import Source, source_of
+from langlane.text.translating import TranslationSource, source_of
 from langlane.workers.stages.stage import Stage, Stopwatch
 
 log = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class TranslateStage(Stage):
 
     def _translate_live(
         self,
-        sources: Mapping[str, Source],
+        sources: Mapping[str, TranslationSource],
         language: str,
         spec: TranslatorSpec,
         stopwatch: Stopwatch,
@@ -147,7 +147,7 @@ class TranslateStage(Stage):
         ]
 
 
-def _whole(source: Source, outputs: Sequence[str | None]) -> str | None:
+def _whole(source: TranslationSource, outputs: Sequence[str | None]) -> str | None:
     """An aside may fail alone. Leaving out any other line could leave out the request."""
     english, count = [output or "" for output in outputs], len(source.proper)
     if None in outputs[:count] or is_cut_short(joined(source.proper), " ".join(english[:count])):
@@ -155,7 +155,7 @@ def _whole(source: Source, outputs: Sequence[str | None]) -> str | None:
     return source.written(english)
 
 
-def _flaw(job: Job, source: Source, english: str, spec: TranslatorSpec) -> str | None:
+def _flaw(job: Job, source: TranslationSource, english: str, spec: TranslatorSpec) -> str | None:
     if spec.runtime is not TranslatorRuntime.IMPORTED:
         proper = english.split("\n")[: len(source.proper)]
         return UNCHANGED if is_unchanged(joined(source.proper), " ".join(proper)) else None

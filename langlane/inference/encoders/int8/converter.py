@@ -2,20 +2,25 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from sentence_transformers import SentenceTransformer
 
-from langlane.errors import ModelUnavailableError, first_line
+from langlane.errors import first_line
+from langlane.inference.converter_process import as_converter, report_progress
 from langlane.inference.encoders.batching import equal_length_batches
 from langlane.inference.encoders.int8.calibration import drawn_sequences, observe, sample_texts
 from langlane.inference.encoders.int8.encoder import Int8Encoder
 from langlane.inference.encoders.int8.fp32_network import save_fp32
 from langlane.inference.encoders.int8.int8_network import save_int8
-from langlane.inference.encoders.int8.layout import FP32_GRAPH, INT8_GRAPH, WORD_VECTORS, Verdict
+from langlane.inference.encoders.int8.layout import (
+    FP32_GRAPH,
+    INT8_GRAPH,
+    WORD_VECTORS,
+    ConversionOutcome,
+)
 from langlane.inference.encoders.int8.tokenizer import TextTokenizer, save_tokenizer
 from langlane.inference.encoders.int8.weights import Floats, read_weights, why_unsupported
 from langlane.inference.encoders.torch_encoder import open_model
@@ -26,18 +31,18 @@ _CALIBRATION_BATCH_TOKENS = 1024
 Step = TypeVar("Step")
 
 
-def convert(source: Path, target: Path) -> Verdict:
+def convert(source: Path, target: Path) -> ConversionOutcome:
     model = open_model(source, "cpu")
     if reason := why_unsupported(model):
-        return Verdict(refusal=reason)
+        return ConversionOutcome(refusal=reason)
     try:
         return _convert_and_check(model, target)
     # Some variant of a supported family that does not fit its mould. It still runs in fp32.
     except (ValueError, LookupError, AttributeError, TypeError) as error:
-        return Verdict(refusal=f"it is built in an unexpected way ({first_line(error)})")
+        return ConversionOutcome(refusal=f"it is built in an unexpected way ({first_line(error)})")
 
 
-def _convert_and_check(model: SentenceTransformer, target: Path) -> Verdict:
+def _convert_and_check(model: SentenceTransformer, target: Path) -> ConversionOutcome:
     calibration_texts, check_texts = sample_texts()
     expected = model.encode(check_texts, batch_size=4, normalize_embeddings=True)
     _write_files(model, calibration_texts, target)
@@ -46,8 +51,8 @@ def _convert_and_check(model: SentenceTransformer, target: Path) -> Verdict:
     both_precisions = np.stack([encoder.encode(check_texts), encoder.encode_labels(check_texts)])
     error = _relative_error(both_precisions, np.asarray(expected))
     if error <= MAX_RELATIVE_ERROR:
-        return Verdict(relative_error=error)
-    return Verdict(
+        return ConversionOutcome(relative_error=error)
+    return ConversionOutcome(
         refusal=f"its vectors move by {error:.0%}, and {MAX_RELATIVE_ERROR:.0%} is allowed"
     )
 
@@ -57,7 +62,7 @@ def _write_files(model: SentenceTransformer, texts: list[str], target: Path) -> 
     weights = read_weights(model)
     max_tokens = min(transformer.max_seq_length, len(weights.positions))
     original = model.tokenizer.backend_tokenizer
-    _report(0.2)
+    report_progress(0.2)
     save_tokenizer(original, max_tokens, target)
     np.save(target / WORD_VECTORS, weights.words.astype(np.float16))
     save_fp32(weights, target / FP32_GRAPH)
@@ -82,27 +87,18 @@ def _relative_error(runs: Floats, expected: Floats) -> float:
 def _reporting(steps: Sequence[Step], start: float, end: float) -> Iterator[Step]:
     for done, step in enumerate(steps, 1):
         yield step
-        _report(start + (end - start) * done / len(steps))
-
-
-def _report(share_done: float) -> None:
-    # This fails once the parent has gone, and so ends a conversion that nobody waits for.
-    print(share_done, file=sys.__stdout__, flush=True)
+        report_progress(start + (end - start) * done / len(steps))
 
 
 def _main(source: Path, target: Path) -> None:
-    _report(0.1)
-    try:
-        with redirect_stdout(sys.stderr):
-            verdict = convert(source, target)
-    except ModelUnavailableError as error:
-        sys.exit(str(error))
-    if verdict.refusal:
+    report_progress(0.1)
+    outcome = convert(source, target)
+    if outcome.refusal:
         for file in target.iterdir():
             file.unlink()
-    verdict.write(target)
-    _report(1)
+    outcome.write(target)
 
 
 if __name__ == "__main__":
-    _main(*map(Path, sys.argv[1:]))
+    with as_converter():
+        _main(source=Path(sys.argv[1]), target=Path(sys.argv[2]))

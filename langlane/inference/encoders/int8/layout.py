@@ -13,10 +13,10 @@ FP32_GRAPH = "fp32.onnx"
 WORD_VECTORS = "word-vectors.npy"
 TOKENIZER = "tokenizer.json"
 UNIGRAM_PIECES = "unigram-pieces.npz"
-_VERDICT = "verdict.json"
+_OUTCOME = "verdict.json"
 
 
-class Verdict(Frozen):
+class ConversionOutcome(Frozen):
     """How a conversion ended. A refusal is kept too, so that it is not tried again."""
 
     refusal: str | None = None
@@ -25,7 +25,7 @@ class Verdict(Frozen):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        return cls.model_validate_json((folder / _VERDICT).read_bytes())
+        return cls.model_validate_json((folder / _OUTCOME).read_bytes())
 
     def write(self, folder: Path) -> None:
-        (folder / _VERDICT).write_text(self.model_dump_json(), encoding="utf-8")
+        (folder / _OUTCOME).write_text(self.model_dump_json(), encoding="utf-8")

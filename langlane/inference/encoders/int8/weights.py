@@ -1,13 +1,11 @@
 """A BERT-style encoder's weights, as plain arrays."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
+from sentence_transformers import SentenceTransformer
 
 Floats = NDArray[np.floating[Any]]
 
@@ -45,7 +43,7 @@ class Weights:
     pooling: Literal["mean", "cls"]
 
 
-def why_unsupported(model: "SentenceTransformer") -> str | None:
+def why_unsupported(model: SentenceTransformer) -> str | None:
     modules = [type(module).__name__ for module in model]
     if modules not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
         return f"its modules are {', '.join(modules)}"
@@ -62,7 +60,7 @@ def why_unsupported(model: "SentenceTransformer") -> str | None:
     return None
 
 
-def read_weights(model: "SentenceTransformer") -> Weights:
+def read_weights(model: SentenceTransformer) -> Weights:
     transformer: Any = model[0]
     pooling: Any = model[1]
     network = transformer.auto_model

@@ -17,16 +17,6 @@ from tests.monitor.traffic import TRUTH, random_outcomes, send
 from tests.samples import LABELS
 
 LABELS_TIMED = 300
-_COLUMNS = (
-    "trial_id",
-    "message_id",
-    "text_key",
-    "position",
-    "kind",
-    "call",
-    "draw",
-    "rank",
-)
 
 
 def add_history(client, size):
@@ -35,9 +25,13 @@ def add_history(client, size):
     kinds = np.random.default_rng(0).choice(choices, size, p=(0.15, 0.25, 0.6)).tolist()
     with client.deployment.database.write() as connection:
         [trial] = trials.open_trials(connection, client.settings.task)
-        rows = ((trial.id, -at, str(at), at, kind, 0, 0, 0) for at, kind in enumerate(kinds, 2))
+        shared = {"trial_id": trial.id, "call": 0, "draw": 0, "rank": 0}
+        rows = (
+            shared | {"message_id": -at, "text_key": str(at), "position": at, "kind": kind}
+            for at, kind in enumerate(kinds, 2)
+        )
         for chunk in chunks(rows, 50_000):
-            BulkInsert(pairs, _COLUMNS).execute(connection, chunk)
+            BulkInsert(pairs, list(chunk[0])).execute(connection, chunk)
         trial.compared, trial.changed_from = size + 1, 2
         trial.save(connection)
     client.lifecycle().catch_up()

@@ -1,6 +1,7 @@
-"""What a process needs to take part in a deployment."""
+"""The database, the broker and the models, which everything in a process shares."""
 
 import copy
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,10 +11,13 @@ from langlane.settings import Settings
 from langlane.storage.database import Database
 from langlane.storage.policies.learning import load_model
 from langlane.storage.policies.store import PolicyStore
+from langlane.storage.queue.batches import Arrival
 
 if TYPE_CHECKING:
     from langlane.inference.loaded_models import LoadedModels
     from langlane.queues.broker import Broker
+
+Wake = Callable[[Sequence[Arrival]], None]
 
 
 class Deployment:
@@ -22,8 +26,7 @@ class Deployment:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.resources = Resources(settings.cache, settings.threads or usable_cores())
-        # Those of the workers that run in this process.
-        self.local_brokers: list[Broker] = []
+        self.local_pools: list[Wake] = []
 
     @cached_property
     def database(self) -> Database:
@@ -46,29 +49,31 @@ class Deployment:
             return load_model(connection, model_id)
 
     @cached_property
-    def shared_broker(self) -> "Broker | None":
-        """Redis. Without it, each worker pool has a broker of its own."""
+    def broker(self) -> "Broker | None":
+        """Redis. The embedded deployment has none."""
         if self.settings.broker_url is None:
             return None
         from langlane.queues.broker import Broker
 
-        broker = Broker(self.settings.broker_url)
-        broker.check()
-        return broker
+        return Broker(self.settings.broker_url)
 
     @property
-    def broker(self) -> "Broker | None":
-        """Where a worker would hear of new messages at once."""
-        return self.shared_broker or next(iter(self.local_brokers), None)
+    def wake(self) -> Wake:
+        """Tells live workers of new batches. One that hears nothing finds them a little later."""
+        return self._wake_local_pools if self.broker is None else self.broker.publish
+
+    def _wake_local_pools(self, arrivals: Sequence[Arrival]) -> None:
+        for wake in self.local_pools.copy():
+            wake(arrivals)
 
     def for_task(self, task: str) -> "Deployment":
         other = copy.copy(self)
         other.settings = self.settings.model_copy(update={"task": task})
         other.database, other.policies = self.database, self.policies
-        other.models, other.shared_broker = self.models, self.shared_broker
+        other.models, other.broker = self.models, self.broker
         return other
 
     def close(self) -> None:
-        for name in ("shared_broker", "database"):
+        for name in ("broker", "database"):
             if (opened := vars(self).get(name)) is not None:
                 opened.close()

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,10 +11,10 @@ from platformdirs import user_cache_path
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import (
     BaseSettings,
-    InitSettingsSource,
     NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
+    TomlConfigSettingsSource,
 )
 
 from langlane.errors import ConfigError, describe_invalid
@@ -153,30 +154,30 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_file())
+        return init_settings, env_settings, _SettingsFile(settings_cls, SETTINGS_FILE)
 
 
-def _read_file() -> dict[str, Any]:
-    if not SETTINGS_FILE.exists():
-        return {}
-    import chardet
+class _SettingsFile(TomlConfigSettingsSource):
+    """The library alone refuses the byte order marks and UTF-16 that Windows programs write. Its
+    errors also quote the file, which holds passwords."""
 
-    try:
-        content = SETTINGS_FILE.read_bytes()
-        encoding = chardet.detect(content, prefer_superset=True)["encoding"]
-        values = tomllib.loads(SETTINGS_FILE.read_text(encoding or "utf-8"))
-    except OSError as error:
-        raise ConfigError(f"Cannot read {SETTINGS_FILE}: {error.strerror}.") from None
-    # The words of these errors quote the file, which holds passwords.
-    except UnicodeError:
-        raise ConfigError(f"Cannot read {SETTINGS_FILE} as text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        place = re.search(r" \(at [\w ,]+\)$", str(error))
-        raise ConfigError(
-            f"Cannot read {SETTINGS_FILE} as TOML{place[0] if place else ''}. Write each setting "
-            'once, as name = "value". In a URL, percent-encode quotes and backslashes.'
-        ) from None
-    return {name.lower(): value for name, value in values.items()}
+    def _read_file(self, file_path: Path | Traversable) -> dict[str, Any]:
+        from langlane.decoding import find_encoding
+
+        try:
+            with file_path.open("rb") as file:
+                values = tomllib.loads(file_path.read_text(find_encoding(file) or "utf-8"))
+        except OSError as error:
+            raise ConfigError(f"Cannot read {SETTINGS_FILE}: {error.strerror}.") from None
+        except UnicodeError:
+            raise ConfigError(f"Cannot read {SETTINGS_FILE} as text. Save it as UTF-8.") from None
+        except (ValueError, RecursionError) as error:
+            place = re.search(r" \(at [\w ,]+\)$", str(error))
+            raise ConfigError(
+                f"Cannot read {SETTINGS_FILE} as TOML{place[0] if place else ''}. Write each "
+                'setting once, as name = "value". In a URL, percent-encode quotes and backslashes.'
+            ) from None
+        return {name.lower(): value for name, value in values.items()}
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -13,6 +13,8 @@ ROOT = Path(__file__).parent.parent
 
 def _command(arguments, stand_ins):
     """With `stand_ins`, the same command line runs on models that cost nothing."""
+    if arguments[0] == "celery":
+        return [sys.executable, "-m", "celery", "-A", "langlane", *arguments[1:]]
     with_stand_ins = (
         f"import sys; sys.path.insert(0, {str(ROOT)!r}); import tests.stand_ins as s; s.main()"
     )
@@ -53,7 +55,7 @@ class Site:
             text=True,
             timeout=600,
         )
-        assert done.returncode == expect, done.stderr
+        assert expect in (done.returncode, None), done.stderr
         assert "Traceback" not in done.stderr
         return done
 

@@ -7,7 +7,6 @@ from langlane.inference.encoders.int8.layout import FORM
 from langlane.inference.model_store import converted
 from langlane.router.ngram_model import load_ngram_model
 from langlane.storage.metrics import health
-from langlane.workers.runtime import pool
 from tests import stand_ins
 from tests.damage import drop_checksums, zero_in_place
 from tests.samples import LABELS, numbered
@@ -100,26 +99,6 @@ def test_a_worker_with_a_hung_model_gives_up_and_another_takes_over(embedded, mo
 
         assert client.status().messages.done == 1
     freed.set()
-
-
-def test_a_consumer_that_stops_hearing_is_replaced(embedded, monkeypatch):
-    stand_ins.install(monkeypatch.setattr)
-    real_consumer, deaf = pool.Consumer, iter(["route"])
-    monkeypatch.setattr(pool, "DEAF_S", 0.3)
-    monkeypatch.setattr(
-        pool,
-        "Consumer",
-        lambda broker, name, serve: real_consumer(
-            broker, "nowhere" if next(deaf, None) else name, serve
-        ),
-    )
-    with embedded.client() as client:
-        client.init(LABELS, "R0")
-        client.enqueue(numbered(1))
-
-        client.work(drain=True)
-
-        assert client.status().messages.done == 1
 
 
 def test_workers_go_on_after_redis_restarts_empty(distributed, redis_server):

@@ -30,12 +30,12 @@ def test_work_resumes_from_sql_after_a_kill(site, client):
     assert {result.label for result in client.results()} == {"delivery"}
 
 
-def test_envelopes_that_redis_loses_are_published_again(distributed, redis_server):
+def test_work_whose_envelope_redis_loses_is_found_in_sql(distributed, redis_server):
     with distributed.client() as client:
         client.init(LABELS, "R0")
         client.enqueue(TICKETS)
         with redis_server.client() as redis:
-            [envelope] = redis.lrange("route", 0, -1)
+            [envelope] = wait_until(lambda: redis.lrange("route", 0, -1))
             redis.flushall()
         client.work(drain=True)
 

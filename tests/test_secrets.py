@@ -55,7 +55,7 @@ def connect(setting, url):
             pass
     elif setting == "broker_url":
         with closing(Broker(settings.broker_url)) as broker:
-            broker.check()
+            broker.server_info()
     else:
         with closing(open_stream(settings.ingest_url, "rows")) as stream:
             stream.depth()
@@ -158,6 +158,9 @@ def test_rows_become_results_over_tls_with_a_private_ca(
 
     [result] = wait_until(lambda: server.pop_all("labels"))
     assert json.loads(result)["id"] == "a"
+    wait_until(
+        lambda: Broker(embedded.variables["LANGLANE_BROKER_URL"]).new_app().control.ping(limit=1)
+    )
 
 
 def test_doctor_reports_a_refused_certificate_and_accepts_a_private_ca(
@@ -293,16 +296,14 @@ def test_any_password_is_refused_or_leaves_the_host_alone(password):
     assert (connection.hostname, connection.port) == ("host", 1)
 
 
-@pytest.mark.parametrize("command", ["doctor", "worker all", "enqueue -"])
-def test_commands_print_no_piece_of_a_password(embedded, command):
+@pytest.mark.parametrize(("command", "code"), [("doctor", 1), ("worker all", 2), ("enqueue -", 0)])
+def test_commands_print_no_piece_of_a_password(embedded, command, code):
     with embedded.client() as client:
         client.init(LABELS, "R0")
     url = f"redis://:Zebra/Quartz#Walrus@127.0.0.1:{free_port()}/0"
     embedded.write("langlane.toml", f'broker_url = "{url}"\ningest_url = "{url}"\n')
 
-    done = embedded.run(
-        *command.split(), stdin="login", stand_ins=True, expect=1 if command == "doctor" else 2
-    )
+    done = embedded.run(*command.split(), stdin="login", stand_ins=True, expect=code)
 
     assert "Cannot use the broker" in done.stdout + done.stderr
     assert_no_piece(done.stdout + done.stderr)

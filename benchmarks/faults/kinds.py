@@ -11,6 +11,7 @@ import psycopg
 
 from benchmarks.faults.disk import filled
 from benchmarks.faults.rig import Rig
+from benchmarks.faults.supervisor import Supervised
 from tests.servers import Server
 
 
@@ -29,8 +30,8 @@ def _kill(rig: Rig, role: str) -> Iterator[None]:
 
 
 @contextmanager
-def _freeze(rig: Rig, role: str) -> Iterator[None]:
-    process = rig.workers[role].process
+def _freeze(target: Supervised | Server) -> Iterator[None]:
+    process = target.process
     process.send_signal(signal.SIGSTOP)
     try:
         yield
@@ -101,7 +102,12 @@ def faults_for(rig: Rig) -> list[Fault]:
     ]
     faults += [
         # Mostly past the lease, so that the worker wakes up with a claim that has been taken back.
-        Fault(f"SIGSTOP {role}", partial(_freeze, rig, role), (lease_s * 0.9, lease_s * 1.5), role)
+        Fault(
+            f"SIGSTOP {role}",
+            partial(_freeze, rig.workers[role]),
+            (lease_s * 0.9, lease_s * 1.5),
+            role,
+        )
         for role in rig.workers
         if role in ("all", "router", "direct")
     ]
@@ -113,6 +119,7 @@ def faults_for(rig: Rig) -> list[Fault]:
         faults += [
             Fault("Redis flushed", partial(_flush, rig)),
             Fault("Redis restarted empty", partial(_restart, broker, signal.SIGKILL), outage_s),
+            Fault("Redis frozen", partial(_freeze, broker), (2.0, 6.0)),
             Fault("Redis connections cut", partial(_cut_broker, rig)),
             Fault("PostgreSQL restarted", partial(_restart, postgresql, signal.SIGINT), outage_s),
             Fault("PostgreSQL crashed", partial(_restart, postgresql, signal.SIGQUIT), outage_s),

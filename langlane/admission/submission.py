@@ -1,76 +1,28 @@
-"""Gives rows their ids, commits them and wakes the router."""
+"""Commits rows and wakes the router, for Python, the command line, HTTP and `ingest` alike."""
 
-import logging
-import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
-from langlane.admission.given_languages import warn_of_other_languages
-from langlane.deployment import Deployment
-from langlane.intake.message_file import ChosenColumns, MessageFile, parse_messages
-from langlane.messages import Message, Queue, Rejection, Row
-from langlane.queues.channels import wake
+from langlane.admission.rows import KeyedRow
+from langlane.deployment import Deployment, Wake
+from langlane.intake.message_file import ChosenColumns
+from langlane.lanes.table import QUEUES
+from langlane.messages import Queue, Rejection
 from langlane.storage.messages.admission import Admission, Call, Scope, admit
-from langlane.storage.queue.batches import CAPACITY, Priority
-
-if TYPE_CHECKING:
-    from langlane.queues.broker import Broker
-
-MessageSource = Path | MessageFile | Iterable[str | Mapping[str, Any] | Message]
+from langlane.storage.queue.batches import Priority
 
 # A call with more rows than this is a bulk import, which smaller calls overtake.
 INTERACTIVE_ROWS = 64
 
-logger = logging.getLogger(__name__)
 
-
-class KeyedRow(NamedTuple):
+class Admitted(NamedTuple):
     key: str
-    row: Row
-
-    def conflict(self) -> Rejection:
-        cause = f"the id {self.key!r} was already sent with another text"
-        return Rejection(self.row.number, cause, self.key, self.row.message.input)
+    admission: Admission
 
 
-class Source:
-    """A file or a caller's list, as rows."""
-
-    def __init__(self, messages: MessageSource, *, reread: bool = False) -> None:
-        if isinstance(messages, str | Mapping | Message):
-            messages = [messages]
-        self.file = MessageFile(messages) if isinstance(messages, Path) else None
-        if isinstance(messages, MessageFile):
-            self.file = messages
-        self._rows: Iterable[Row | Rejection]
-        if self.file is not None:
-            self._rows = self.file
-        else:
-            rows = parse_messages(messages)  # type: ignore[arg-type]
-            self._rows = list(rows) if reread else rows
-        self._fingerprint: str | None = None
-
-    def fingerprint(self) -> str:
-        """The same for the same file, so that resending it is safe. Each list is new."""
-        if self._fingerprint is None:
-            self._fingerprint = self.file.fingerprint() if self.file else uuid.uuid4().hex
-        return self._fingerprint[:16]
-
-    def announce(self, cache_dir: Path) -> None:
-        """Say how a file is read. Called once it is known that the work can start."""
-        if self.file is not None:
-            logger.info("%s", self.file.describe_columns())
-            warn_of_other_languages(self.file, cache_dir)
-
-    def keyed(self, prefix: str | None = None) -> Iterator[KeyedRow | Rejection]:
-        rows = self.file.with_positions() if self.file else enumerate(self._rows, start=1)
-        for position, row in rows:
-            if isinstance(row, Rejection):
-                yield row
-            else:
-                yield KeyedRow(row.message.id or f"{prefix or self.fingerprint()}-{position}", row)
+# What became of a row.
+Fate = Admitted | Rejection
 
 
 @dataclass
@@ -85,10 +37,21 @@ class Receipt:
     # For a file, which of its columns were taken.
     columns: ChosenColumns | None = None
 
+    def add(self, fates: Iterable[Fate], *, keep_ids: bool) -> None:
+        for fate in fates:
+            if isinstance(fate, Rejection):
+                self.rejected.append(fate)
+                continue
+            self.accepted += fate.admission is Admission.NEW
+            self.duplicates += fate.admission is Admission.DUPLICATE
+            self.updated += fate.admission is Admission.UPDATED
+            if keep_ids:
+                self.ids.append(fate.key)
+
 
 def submit(
     deployment: Deployment,
-    broker: "Broker | None",
+    wake: Wake,
     scope: Scope,
     rows: Iterable[KeyedRow | Rejection],
     *,
@@ -96,27 +59,31 @@ def submit(
     updates: bool = False,
     priority: Priority = Priority.INTERACTIVE,
 ) -> Receipt:
-    database = deployment.database
+    """One call, of any size."""
     receipt, call = Receipt(), Call(scope, priority, updates, deployment.settings.max_backlog)
-    for chunk, call.continues in _chunks(rows):
-        if call.continues or len(chunk) > INTERACTIVE_ROWS:
+    for chunk, continues in _chunks(rows):
+        call.continues = continues
+        if continues or len(chunk) > INTERACTIVE_ROWS:
             call.priority = max(priority, Priority.BULK)
-        good = [row for row in chunk if isinstance(row, KeyedRow)]
-        rejected = [row for row in chunk if isinstance(row, Rejection)]
-        if good or call.is_long:
-            messages = [(key, row.message) for key, row in good]
-            admissions, arrivals = admit(database, call, messages)
-            wake(broker, arrivals)
-            receipt.accepted += admissions.count(Admission.NEW)
-            receipt.updated += admissions.count(Admission.UPDATED)
-            receipt.duplicates += admissions.count(Admission.DUPLICATE)
-            for keyed, admission in zip(good, admissions, strict=True):
-                if admission is Admission.CONFLICT:
-                    rejected.append(keyed.conflict())
-                elif keep_ids:
-                    receipt.ids.append(keyed.key)
-        receipt.rejected += sorted(rejected, key=lambda rejection: rejection.number)
+        receipt.add(commit(deployment, wake, call, chunk), keep_ids=keep_ids)
     return receipt
+
+
+def commit(
+    deployment: Deployment, wake: Wake, call: Call, rows: Sequence[KeyedRow | Rejection]
+) -> list[Fate]:
+    """One transaction. Returns each row's fate, in order."""
+    good = [(row.key, row.row.message) for row in rows if isinstance(row, KeyedRow)]
+    admissions: list[Admission] = []
+    if good or call.is_long:
+        admissions, arrivals = admit(deployment.database, call, good)
+        wake(arrivals)
+    in_turn = iter(admissions)
+    return [row if isinstance(row, Rejection) else _fate(row, next(in_turn)) for row in rows]
+
+
+def _fate(row: KeyedRow, admission: Admission) -> Fate:
+    return row.conflict() if admission is Admission.CONFLICT else Admitted(row.key, admission)
 
 
 def _chunks(
@@ -126,7 +93,7 @@ def _chunks(
 
     With each chunk comes whether another follows.
     """
-    capacity = CAPACITY[Queue.ROUTE]
+    capacity = QUEUES[Queue.ROUTE].capacity
     chunk: list[KeyedRow | Rejection] = []
     characters = 0
     for row in rows:

@@ -12,10 +12,10 @@ from langlane.reports.terminal import print_table
 
 def doctor(as_json: options.Json = False, task: options.Task = None) -> None:
     """Check the database, the broker, the models and the queues. Exits with 1 on a fault."""
-    from langlane.client.doctor import Finding, Level, diagnose
+    from langlane.client.doctor import Finding, Level
 
     with options.open_client(task) as client:
-        findings = diagnose(client.deployment)
+        findings = client.doctor()
     if as_json:
         print_json([finding._asdict() for finding in findings])
     else:
@@ -70,15 +70,13 @@ def _seconds(age: str) -> float:
 def backup(file: Annotated[Path, typer.Argument(help="A new file for the copy.")]) -> None:
     """Copy the embedded database, also while workers run."""
     with options.open_client(None) as client:
-        client.deployment.database.back_up(file)
+        client.backup(file)
     print(f"Wrote {file}.")
 
 
 def set_aside(output: options.Output = None, task: options.Task = None) -> None:
     """Write the deliveries that `ingest` could not accept, each with its cause."""
     from langlane.reports.results import write_rows
-    from langlane.storage.delivery.set_aside import read_set_aside
 
     with options.open_client(task) as client:
-        rows = read_set_aside(client.deployment.database, client.settings.task)
-        write_rows(rows, output, ["id", "at", "cause", "body"])
+        write_rows(client.set_aside(), output, ["id", "at", "cause", "body"])

@@ -49,21 +49,16 @@ def learn(
     task: options.Task = None,
 ) -> None:
     """Train the learned lane on labelled messages and feedback, run its trials, and propose it."""
-    from langlane.datasets import DatasetRequest
     from langlane.intake.message_file import Columns
-    from langlane.learning import learn
-    from langlane.learning.teaching import LearningOptions
     from langlane.reports.text import print_learning
 
     columns = Columns(tuple(text_column or ()), id_column, language_column, label_column)
-    rows = None if file is None else DatasetRequest(file, columns=columns)
     limits = {"target_precision": target_precision, "min_probability": min_probability}
     given = {name: limit or None for name, limit in limits.items() if limit is not None}
     if cascade is not None:
         given["cascade"] = cascade
-    wanted = LearningOptions.model_validate(given)
     with options.open_client(task) as client:
-        report = learn.learn(client, rows, wanted, progress, by, refit)
+        report = client.learn(file, columns=columns, refit=refit, by=by, display=progress, **given)
         if as_json:
             print_json(report.model_dump(mode="json"))
         else:

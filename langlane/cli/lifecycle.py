@@ -41,7 +41,7 @@ def propose(
 ) -> None:
     """Show the monitor's proposal and the open trials, or propose a change of your own."""
     with options.open_client(task) as client:
-        client.deployment.policies.active(client.settings.task)
+        client.serving_policy()
         lifecycle = client.lifecycle(by)
         if labels or rename or lanes:
             renamed, moves = (
@@ -190,7 +190,7 @@ def log(as_json: options.Json = False, task: options.Task = None) -> None:
 
 def _named(client: "Client", name: str | None) -> "Policy":
     if name is None:
-        return client.deployment.policies.active(client.settings.task)
+        return client.serving_policy()
     return client.build_policy(None, name)
 
 

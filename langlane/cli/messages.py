@@ -29,7 +29,6 @@ def classify(
     task: options.Task = None,
 ) -> None:
     """Label a file in one step: one result for each row, in order."""
-    from langlane.admission.submission import Source
     from langlane.reports.results import check_output
 
     check_output(output)
@@ -41,7 +40,7 @@ def classify(
         if policy is None:
             note(f"Policy {frozen.id} ({frozen.name})")
         with progress("Classifying") as update:
-            labelled = client.classify_streaming(Source(messages), frozen, update)
+            labelled = client.classify_streaming(messages, frozen, update)
         _write(labelled, output, messages.header)
 
 
@@ -74,7 +73,7 @@ def results(output: options.Output = None, task: options.Task = None) -> None:
 
     check_output(output)
     with options.open_client(task) as client:
-        client.deployment.policies.active(client.settings.task)
+        client.serving_policy()
         header = client.input_columns() if output else []
         if pending := client.status().messages.pending:
             note(f"{pending:,} messages are still pending, and are left out.")

@@ -1,6 +1,6 @@
 """`langlane models`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,14 +8,7 @@ from langlane.cli import options
 from langlane.cli.display import note, print_json
 from langlane.reports.terminal import print_table
 
-if TYPE_CHECKING:
-    from langlane.client import Client
-    from langlane.policies.policy import Policy
-
 group = options.new_group("List and fetch models.")
-
-# Labels do not change which models a policy needs.
-_ANY_LABELS = ("yes", "no")
 
 
 @group.command("list")
@@ -23,11 +16,8 @@ def list_models(
     policy: options.PolicyName = None, as_json: options.Json = False, task: options.Task = None
 ) -> None:
     """List a policy's models, with sizes and licences. Default: the active policy."""
-    from langlane.client.model_list import needed_models
-
     with options.open_client(task) as client:
-        resources = client.deployment.resources
-        models = [model.describe(resources) for model in needed_models(_policy(client, policy))]
+        models = client.models.describe(policy)
     if as_json:
         print_json(models)
         return
@@ -66,43 +56,16 @@ def pull(
     task: options.Task = None,
 ) -> None:
     """Download and convert models now, so that no worker has to."""
-    from langlane.client.model_list import named_model, needed_models
-    from langlane.errors import ModelUnavailableError
-    from langlane.inference.model_store import forget_refusals
-    from langlane.languages import parse_language
-
+    is_ready = []
     with options.open_client(task) as client:
-        resources = client.deployment.resources
-        forget_refusals(resources.cache_dir)
-        frozen = _policy(client, policy)
-    wanted = [named_model(name, frozen, resources) for name in models or ()]
-    codes = {parse_language(code) for code in (languages or "und").split(",") if code != "all"}
-    wanted += [
-        model
-        for model in needed_models(frozen)
-        if (languages == "all" or codes.intersection(model.languages))
-        or not (models or model.languages)
-    ]
-    if idle := sorted(filter(None, codes.difference(*(model.languages for model in wanted)))):
-        note(f"The policy {frozen.name} uses no translator for {', '.join(idle)}.")
-    failures = 0
-    for model in wanted:
-        try:
-            model.pull(resources)
-            print(f"{model.spec.model} is ready.")
-        except ModelUnavailableError as error:
-            note(f"error: {error}")
-            failures += 1
-    if failures:
-        raise typer.Exit(2 if failures == len(wanted) else 1)
-
-
-def _policy(client: "Client", name: str | None) -> "Policy":
-    from langlane.client.freezing import named_policy
-    from langlane.policies.policy import Policy
-
-    named = named_policy(client.deployment, name) if name else client.active_policy()
-    return named if isinstance(named, Policy) else client.build_policy(_ANY_LABELS, name)
+        for model, error in client.models.pull(models or (), languages, policy):
+            is_ready.append(error is None)
+            if error is None:
+                print(f"{model} is ready.")
+            else:
+                note(f"error: {error}")
+    if not all(is_ready):
+        raise typer.Exit(1 if any(is_ready) else 2)
 
 
 def _few(languages: object) -> str:

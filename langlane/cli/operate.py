@@ -15,7 +15,7 @@ from langlane.cli.proposals import note_changes
 from langlane.reports.terminal import print_table
 
 if TYPE_CHECKING:
-    from langlane.storage.metrics.status import DeploymentStatus
+    from langlane.client import DeploymentStatus
 
 WATCH_S = 2
 
@@ -101,7 +101,7 @@ def status(
             else:
                 if watch:
                     print("\033[H\033[2J" if sys.stdout.isatty() else "", end="")
-                _print_status(now, "Redis" if client.deployment.shared_broker else "embedded")
+                _print_status(now, "Redis" if client.settings.broker_url else "embedded")
             if not watch:
                 return
             sys.stdout.flush()

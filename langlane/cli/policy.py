@@ -22,7 +22,7 @@ def list_policies(as_json: options.Json = False, task: options.Task = None) -> N
 
     with options.open_client(task) as client:
         state = client.lifecycle().state()
-        stored = client.deployment.policies.of_task(client.settings.task)
+        stored = client.stored_policies()
     rows = [
         {
             "id": entry.policy.id,
@@ -63,7 +63,7 @@ def show(
     """Show a policy's labels, lanes and models, and a waiting proposal's evidence."""
     with options.open_client(task) as client:
         if policy is None and labels is None:
-            shown = client.deployment.policies.active(client.settings.task)
+            shown = client.serving_policy()
         else:
             shown = client.build_policy(labels, policy)
         if as_json:
@@ -78,6 +78,7 @@ def show(
 
 
 def _describe(policy: "Policy") -> None:
+    from langlane.lanes.ways import first_queue
     from langlane.messages import Lane, Queue
 
     print(printable(f"Policy {policy.id} ({policy.name})"), end="\n\n")
@@ -88,7 +89,7 @@ def _describe(policy: "Policy") -> None:
     ways = defaultdict(list)
     for language, lane in policy.lanes.items():
         way = lane.value
-        if policy.queue_for(language) is Queue.TRANSLATE:
+        if first_queue(policy, language) is Queue.TRANSLATE:
             translator = policy.translators.get(language)
             model = translator.model.replace(f"-{language}-en", "-xx-en") if translator else None
             way = f"translate with {model}" if model else "translate, with no translator: fallback"

@@ -6,9 +6,8 @@ from langlane.cli.display import note, print_json
 from langlane.next_steps import command
 
 if TYPE_CHECKING:
-    from langlane.client import Client
+    from langlane.client import Client, Proposal
     from langlane.policies.policy import Policy
-    from langlane.statistics.case import Proposal
 
 # A change of translators can make a hundred lines.
 _NOTED_CHANGES = 20
@@ -57,10 +56,9 @@ def print_proposal(client: "Client", proposal: "Proposal") -> None:
     from langlane.reports.text import print_tables
     from langlane.reports.wording import timestamp
 
-    task, policies = client.settings.task, client.deployment.policies
     print(f"Proposal {proposal.policy}, made {timestamp(proposal.made_at)}, {proposal.state}")
-    diff = diff_table(policies.active(task), policies.get(proposal.policy))
-    print_tables([diff, *case_tables(task, proposal.case)])
+    diff = diff_table(client.serving_policy(), client.stored_policy(proposal.policy))
+    print_tables([diff, *case_tables(client.settings.task, proposal.case)])
     if proposal.objections:
         print("\nWhat speaks against it today:")
         for objection in proposal.objections:
@@ -82,7 +80,7 @@ def note_changes(task: str, before: "Policy | None", after: "Policy") -> None:
 
 
 def _how_to_take(task: str, proposal: "Proposal") -> str:
-    from langlane.statistics.case import State
+    from langlane.client import State
 
     activate = f"policy activate {proposal.policy}"
     steps = [f"{activate} --force" if proposal.objections else activate]

@@ -18,12 +18,9 @@ Url = Annotated[str, typer.Argument(help="The receiver, http or https.")]
 @group.command(context_settings={"allow_extra_args": True})
 def add(context: typer.Context, url: Url, task: options.Task = None) -> None:
     """Send every result from now on to URL, and show the signing secret this once."""
-    from langlane.storage.delivery.webhooks import add_webhook
-
     url = " ".join([url, *context.args])
     with options.open_client(task) as client:
-        client.deployment.policies.active(client.settings.task)
-        made = add_webhook(client.deployment.database, client.settings.task, url)
+        made = client.webhooks.add(url)
     note(f"Webhook {made.id} is signed with:")
     print(made.secret)
 
@@ -31,10 +28,8 @@ def add(context: typer.Context, url: Url, task: options.Task = None) -> None:
 @group.command("list")
 def list_webhooks(as_json: options.Json = False, task: options.Task = None) -> None:
     """List the webhooks, and their latest failures."""
-    from langlane.storage.delivery.webhooks import states
-
     with options.open_client(task) as client:
-        found = states(client.deployment.database, client.settings.task)
+        found = client.webhooks.states()
     if as_json:
         print_json([each.model_dump(mode="json") for each in found])
         return
@@ -50,18 +45,12 @@ def list_webhooks(as_json: options.Json = False, task: options.Task = None) -> N
 @group.command()
 def retry(id: Id, task: options.Task = None) -> None:
     """Try a webhook's failed deliveries again now."""
-    from langlane.storage.delivery.webhooks import find_webhook, retry_now
-
     with options.open_client(task) as client:
-        database = client.deployment.database
-        print(f"{retry_now(database, find_webhook(database, client.settings.task, id)):,} due")
+        print(f"{client.webhooks.retry(id):,} due")
 
 
 @group.command()
 def remove(id: Id, task: options.Task = None) -> None:
     """Remove a webhook, with the deliveries that it still owes."""
-    from langlane.storage.delivery.webhooks import find_webhook, remove_webhook
-
     with options.open_client(task) as client:
-        database = client.deployment.database
-        remove_webhook(database, find_webhook(database, client.settings.task, id))
+        client.webhooks.remove(id)

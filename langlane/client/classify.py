@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from langlane.admission.submission import KeyedRow, Source, submit
-from langlane.client.runs import ProgressListener, Runner
+from langlane.admission.rows import GivenRows, KeyedRow
+from langlane.admission.submission import submit
+from langlane.client.runs import Runner
 from langlane.deployment import Deployment
 from langlane.errors import ServerError
 from langlane.messages import Rejection, Result, text_digest
 from langlane.policies.policy import Policy, content_hash
+from langlane.progress import ProgressListener
 from langlane.storage.database import Database, chunks
 from langlane.storage.messages.admission import Scope, requeue
 from langlane.storage.messages.copies import FILE_RUN, LIST_RUN, ROW_KEY_PREFIX, reported_id
@@ -26,7 +28,7 @@ _GONE = (
 def classify(
     deployment: Deployment,
     runner: Runner,
-    source: Source,
+    source: GivenRows,
     policy: Policy,
     on_progress: ProgressListener | None,
 ) -> Iterator[Result]:
@@ -44,7 +46,7 @@ def classify(
             deployment.policies.save(scope.task, policy)
             if is_file:
                 requeue(database, scope)
-            receipt = submit(deployment, pool.broker, scope, source.keyed(ROW_KEY_PREFIX))
+            receipt = submit(deployment, pool.wake, scope, source.keyed(ROW_KEY_PREFIX))
             stored = receipt.accepted + receipt.duplicates
             runner.wait(pool, [scope], stored, on_progress)
         results = _results_in_order(database, scope, source, stored + len(receipt.rejected))
@@ -57,7 +59,7 @@ def classify(
 
 
 def _results_in_order(
-    database: Database, scope: Scope, source: Source, row_count: int
+    database: Database, scope: Scope, source: GivenRows, row_count: int
 ) -> Iterator[Result]:
     for chunk in chunks(islice(source.keyed(ROW_KEY_PREFIX), row_count)):
         keys = [row.key for row in chunk if isinstance(row, KeyedRow)]

@@ -1,4 +1,4 @@
-"""The one entry point behind Python, the command line and the workers."""
+"""The one entry point behind Python, the command line and HTTP."""
 
 import copy
 import getpass
@@ -10,33 +10,51 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from langlane.admission.submission import MessageSource, Receipt, Source, submit
+from pydantic import ValidationError
+
+from langlane.admission.rows import GivenRows, MessageSource
+from langlane.admission.submission import Receipt, submit
 from langlane.client.imports import ImportReport, import_translations
 from langlane.client.lifecycle import Lifecycle
 from langlane.deployment import Deployment
-from langlane.errors import ErasureError, InputError
+from langlane.errors import ErasureError, InputError, NotFoundError, describe_invalid
 from langlane.evidence.labels import FeedbackReceipt, record_feedback
 from langlane.intake.feedback_file import FeedbackSource, read_feedback
+from langlane.intake.message_file import Columns
 from langlane.languages import UNDETERMINED, parse_language
 from langlane.messages import Result, storable
 from langlane.migrations import ensure_schema
 from langlane.policies.labels import Label
 from langlane.policies.policy import Policy
-from langlane.queues.channels import wake
+from langlane.progress import ProgressDisplay, ProgressListener, no_display
 from langlane.settings import load_settings
+from langlane.storage.api_keys import Keys
 from langlane.storage.database import Database, chunks
+from langlane.storage.delivery.set_aside import read_set_aside
+from langlane.storage.delivery.webhooks import Webhooks
 from langlane.storage.evidence.feedback import LabelOrigin
 from langlane.storage.evidence.review import ReviewItem, ReviewRequest, hand_out, hand_out_unsure
 from langlane.storage.evidence.trials import hold_evidence
 from langlane.storage.messages.admission import Scope, requeue
 from langlane.storage.messages.erasing import erase_ids, erase_older
-from langlane.storage.messages.results import all_results, input_columns, results_by_key
+from langlane.storage.messages.results import (
+    Page,
+    all_results,
+    input_columns,
+    results_after,
+    results_by_key,
+)
 from langlane.storage.metrics.status import DeploymentStatus, read_status
 from langlane.storage.policies.old_models import erase_old_models
+from langlane.storage.policies.store import StoredPolicy
 
 if TYPE_CHECKING:
+    from langlane.client.doctor import Finding
     from langlane.client.freezing import LabelSource
-    from langlane.client.runs import ProgressListener, Runner
+    from langlane.client.models import Models
+    from langlane.client.overview import Overview
+    from langlane.client.runs import Runner
+    from langlane.reports.figures import LearningReport
 
 SCRUB_PATIENCE_S = 5.0
 
@@ -69,6 +87,32 @@ class Client:
         if "runner" in vars(self):
             self.runner.close()
         self.deployment.close()
+
+    @property
+    def keys(self) -> Keys:
+        """API keys, which all tasks share."""
+        return Keys(self.deployment.database)
+
+    @property
+    def webhooks(self) -> Webhooks:
+        self.serving_policy()
+        return Webhooks(self.deployment.database, self.settings.task)
+
+    @property
+    def models(self) -> "Models":
+        from langlane.client.models import Models
+
+        return Models(self.deployment)
+
+    @property
+    def overview(self) -> "Overview":
+        from langlane.client.overview import Overview
+
+        return Overview(self.deployment)
+
+    def tasks(self) -> list[str]:
+        """Those that are set up."""
+        return sorted(self.deployment.policies.active_by_task())
 
     def for_task(self, task: str) -> Self:
         """A client of another task, on this one's connections and models. Close only this one."""
@@ -105,6 +149,18 @@ class Client:
     def active_policy(self) -> Policy | None:
         return self.deployment.policies.active_by_task().get(self.settings.task)
 
+    def serving_policy(self) -> Policy:
+        """The active one, or an error that says how to set the task up."""
+        return self.deployment.policies.active(self.settings.task)
+
+    def stored_policies(self) -> list[StoredPolicy]:
+        return self.deployment.policies.of_task(self.settings.task)
+
+    def stored_policy(self, id_: str) -> Policy:
+        if (found := self.deployment.policies.find(storable(id_), self.settings.task)) is None:
+            raise NotFoundError(f"The task {self.settings.task} has no policy with that id.")
+        return found
+
     def init(
         self,
         labels: "LabelSource | None" = None,
@@ -129,9 +185,7 @@ class Client:
         """The active policy with other labels or lanes. It is not stored."""
         from langlane.client.freezing import revise
 
-        return revise(
-            self.deployment.policies.active(self.settings.task), labels, renames or {}, lanes or {}
-        )
+        return revise(self.serving_policy(), labels, renames or {}, lanes or {})
 
     def export_policy(self, policy: Policy) -> str:
         """JSON with one value a line, under the id that an import checks."""
@@ -146,28 +200,28 @@ class Client:
         **options: Any,
     ) -> list[Result]:
         """One result for each message, in order. `options` are `build_policy`'s."""
-        source = Source(messages, reread=True)
-        return list(self.classify_streaming(source, self._policy(labels, policy, options)))
+        return list(self.classify_streaming(messages, self._policy(labels, policy, options)))
 
     def classify_streaming(
-        self, source: Source, policy: Policy, on_progress: "ProgressListener | None" = None
+        self, messages: MessageSource, policy: Policy, on_progress: ProgressListener | None = None
     ) -> Iterator[Result]:
         """`classify` in flat memory: the work is done on return, and results are read lazily."""
         from langlane.client.classify import classify
 
-        return classify(self.deployment, self.runner, source, policy, on_progress)
+        rows = GivenRows(messages, reread=True)
+        return classify(self.deployment, self.runner, rows, policy, on_progress)
 
     def enqueue(self, messages: MessageSource, *, update: bool = False) -> Receipt:
         """Commit messages for the workers. Once this returns, none of the accepted is lost.
 
         A known id with another text is rejected or, with `update`, replaces that text.
         """
-        source, deployment = Source(messages), self.deployment
-        deployment.policies.active(self.settings.task)
+        source, deployment = GivenRows(messages), self.deployment
+        self.serving_policy()
         source.announce(self.settings.cache)
         receipt = submit(
             deployment,
-            deployment.broker,
+            deployment.wake,
             self._live,
             source.keyed(),
             keep_ids=source.file is None,
@@ -185,6 +239,14 @@ class Client:
         for keys in chunks([ids] if isinstance(ids, str) else map(str, ids)):
             stored = results_by_key(database, self._live, keys)
             yield from (stored[key].result for key in keys if key in stored)
+
+    def results_after(self, cursor: int, limit: int) -> Page:
+        """Every revision, in the order of commits. An empty page means that none is left."""
+        while True:
+            page = results_after(self.deployment.database, self.settings.task, cursor, limit)
+            if page.results or page.cursor <= cursor:
+                return page
+            cursor = page.cursor
 
     def feedback(
         self,
@@ -235,12 +297,45 @@ class Client:
         agreements: bool = False,
     ) -> list[ReviewItem]:
         codes = [parse_language(spelling) or UNDETERMINED for spelling in languages]
-        self.deployment.policies.active(self.settings.task)
+        self.serving_policy()
         with self.deployment.database.write() as connection:
             hold_evidence(connection, self.settings.task)
             return source(
                 connection, self.settings.task, ReviewRequest(_actor(by), limit, codes, agreements)
             )
+
+    def learn(
+        self,
+        file: str | Path | None = None,
+        *,
+        columns: Columns | None = None,
+        refit: bool = False,
+        by: str | None = None,
+        display: ProgressDisplay = no_display,
+        **options: float | bool | None,
+    ) -> "LearningReport":
+        """Train the learned lane on a labelled file, earlier files and feedback, and propose it.
+
+        `options` are `target_precision`, `min_probability` and `cascade`. One that is not given
+        stays as in the last run, and None turns a limit off.
+        """
+        from langlane.datasets.request import DatasetRequest
+        from langlane.learning.learn import Lesson
+        from langlane.learning.teaching import LearningOptions
+
+        try:
+            given = LearningOptions.model_validate(options)
+        except ValidationError as error:
+            raise InputError(f"Bad option: {describe_invalid(error)}") from None
+        lesson = Lesson(
+            deployment=self.deployment,
+            classify=self.classify_streaming,
+            propose=self.lifecycle(by).propose,
+            display=display,
+            refit=refit,
+        )
+        rows = None if file is None else DatasetRequest(str(file), columns=columns or Columns())
+        return lesson.run(rows, given)
 
     def input_columns(self) -> list[str]:
         """The names of the enqueued messages' own columns, in the order of first use."""
@@ -248,10 +343,10 @@ class Client:
 
     def requeue(self) -> int:
         """Redo failed and fallback messages under the active policy. Returns how many."""
-        self.deployment.policies.active(self.settings.task)
-        broker = self.deployment.broker
+        self.serving_policy()
+        wake = self.deployment.wake
         count, arrivals = requeue(self.deployment.database, self._live)
-        wake(broker, arrivals)
+        wake(arrivals)
         return count
 
     def erase(self, ids: Iterable[str]) -> set[str]:
@@ -286,6 +381,24 @@ class Client:
     def status(self) -> DeploymentStatus:
         return read_status(self.deployment.database, self.settings.task)
 
+    def doctor(self) -> "list[Finding]":
+        from langlane.client.doctor import diagnose
+
+        return diagnose(self.deployment)
+
+    def metrics(self) -> bytes:
+        """Of the whole deployment, as Prometheus reads them."""
+        from langlane.client.metrics import render_metrics
+
+        return render_metrics(self.deployment)
+
+    def backup(self, file: str | Path) -> None:
+        self.deployment.database.back_up(Path(file))
+
+    def set_aside(self) -> Iterable[dict[str, Any]]:
+        """The deliveries that `ingest` could not accept."""
+        return read_set_aside(self.deployment.database, self.settings.task)
+
     def work(
         self,
         roles: Iterable[str] = ("all",),
@@ -296,7 +409,7 @@ class Client:
         """Run workers until `stop` is set or, with `drain`, until no work is left for them."""
         from langlane.workers.roles import work
 
-        work(self.deployment, roles, drain, stop or threading.Event())
+        work(self.deployment, list(roles), drain, stop or threading.Event())
 
     def import_translations(self, path: str | Path, name: str | None = None) -> ImportReport:
         return import_translations(self.deployment.database, Path(path), name)

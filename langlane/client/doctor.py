@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from sqlalchemy import text
 
-from langlane.client.model_list import needed_models
+from langlane.client.models import needed_models
 from langlane.deployment import Deployment
 from langlane.errors import LanglaneError
 from langlane.inference.sealed_folders import Condition
-from langlane.messages import Queue
+from langlane.lanes.ways import used_queues
 from langlane.migrations import HEAD, schema_version
 from langlane.next_steps import naming_task
 from langlane.policies.models import EncoderRuntime, EncoderSpec
@@ -80,11 +80,11 @@ def _database(deployment: Deployment) -> Findings:
 
 
 def _broker(deployment: Deployment) -> Findings:
-    if deployment.shared_broker is None:
-        yield Level.OK, "In the worker's own process."
+    if deployment.broker is None:
+        yield Level.OK, "None is needed: the workers look in the database."
     else:
         # What this Redis loses is found again in SQL, a little later.
-        yield from _redis_settings(deployment.shared_broker.server_info(), Level.WARNING)
+        yield from _redis_settings(deployment.broker.server_info(), Level.WARNING)
 
 
 def _ingest(deployment: Deployment) -> Findings:
@@ -131,7 +131,7 @@ def _models(deployment: Deployment) -> Findings:
     detector = inspect_ngram_cache(deployment.resources.cache_dir)
     if detector.condition is Condition.DAMAGED:
         yield Level.WARNING, f"{detector.cause}. The language detector's next use replaces it."
-    for model in policy.served_models:
+    for model in policy.served_learned_models:
         deployment.models.learned(model)
         yield Level.OK, f"The learned model {model} loads."
     if absent:
@@ -147,8 +147,7 @@ def _models(deployment: Deployment) -> Findings:
 def _queues(deployment: Deployment) -> Findings:
     task = deployment.settings.task
     policy = deployment.policies.active(task)
-    used = {Queue.ROUTE, Queue.DIRECT, *map(policy.queue_for, policy.lanes)}
-    used |= {Queue.ENGLISH} if Queue.TRANSLATE in used else set()
+    used = used_queues(policy)
     with deployment.database.read() as connection:
         stalled = stalled_queues(connection)
     for queue, its in read_status(deployment.database, task).queues.items():

@@ -16,6 +16,7 @@ from langlane.inference.encoders import loading as encoders
 from langlane.inference.translators import loading as translators
 from langlane.intake.labels_file import parse_labels, read_labels
 from langlane.intake.policy_file import read_policy
+from langlane.lanes.table import LANES
 from langlane.policies import translator_catalog as catalog
 from langlane.policies.draft import Draft, ResolvedModels, freeze
 from langlane.policies.labels import Label
@@ -82,7 +83,11 @@ def revise(
         moves = Draft.model_validate({"lanes": lanes}).lanes
     except ValidationError as error:
         raise InputError(f"Bad lanes: {describe_invalid(error)}") from None
-    return with_lanes(relabelled(policy, _labels(labels), renames), moves)
+    policy = relabelled(policy, _labels(labels), renames)
+    for language, lane in moves.items():
+        if not LANES[lane].can_run(policy, language):
+            raise ConfigError(f"The active policy has no model for {language} on the {lane} lane.")
+    return with_lanes(policy, moves)
 
 
 def _varied(deployment: Deployment, active: Policy, request: PolicyRequest) -> Policy:

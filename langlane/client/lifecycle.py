@@ -1,6 +1,5 @@
 """A task's policy life cycle: propose, freeze, activate, roll back."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,23 +13,20 @@ from langlane.client.refusals import (
     require_state,
 )
 from langlane.deployment import Deployment
-from langlane.errors import ConfigError, ModelUnavailableError, StaleError
-from langlane.messages import Lane
+from langlane.errors import ConfigError, StaleError
+from langlane.evidence.judging import standings
+from langlane.evidence.monitor import Monitor
+from langlane.evidence.proposing import MONITOR, propose
+from langlane.evidence.rechecking import recheck
 from langlane.next_steps import command
-from langlane.policies.models import TranslatorRuntime
 from langlane.policies.policy import Policy
-from langlane.statistics.case import Case, Proposal, State
+from langlane.statistics.case import Case
 from langlane.statistics.standing import Standing
 from langlane.storage.evidence import proposals, trials
-from langlane.storage.metrics import traffic
+from langlane.storage.evidence.proposals import Proposal, State
 from langlane.storage.policies import learning, policy_log
 from langlane.storage.policies.policy_log import Action, LogEntry
 from langlane.storage.policies.store import StoredPolicy, store_policy
-
-log = logging.getLogger(__name__)
-
-# The starting policy names a hundred translators, most for languages that never come.
-MOST_CHECKED_TRANSLATORS = 16
 
 
 class Lifecycle:
@@ -58,12 +54,8 @@ class Lifecycle:
             self._run_monitor()
 
     def trials(self) -> list[Standing]:
-        from langlane.evidence.proposing import standing
-
         with self._deployment.database.read() as connection:
-            return [
-                standing(connection, each) for each in trials.open_trials(connection, self._task)
-            ]
+            return standings(connection, self._task)
 
     def state(self) -> str | None:
         """Names the active policy and the switch that led to it. None before the first."""
@@ -91,10 +83,13 @@ class Lifecycle:
         frozen = [each for each in self._deployment.policies.of_task(self._task) if each.frozen_at]
         return sorted(frozen, key=lambda each: each.frozen_at or 0, reverse=True)
 
-    def rollback_target(self) -> Policy:
+    def served_before(self) -> list[str]:
+        """The ids of the policies that rollbacks would return to, the next one last."""
         with self._deployment.database.read() as connection:
-            history = policy_log.served_before(connection, self._task)
-        if not history:
+            return policy_log.served_before(connection, self._task)
+
+    def rollback_target(self) -> Policy:
+        if not (history := self.served_before()):
             raise ConfigError(f"The task {self._task} has no earlier policy to return to.")
         return self._deployment.policies.get(history[-1])
 
@@ -102,9 +97,9 @@ class Lifecycle:
         with self._deployment.database.read() as connection:
             require_state(connection, self._task, expect)
 
-    def log(self) -> list[LogEntry]:
+    def log(self, limit: int = 1000) -> list[LogEntry]:
         with self._deployment.database.read() as connection:
-            return policy_log.read_log(connection, self._task)
+            return policy_log.read_log(connection, self._task, limit)
 
     def propose(self, policy: Policy, case: Case | None = None) -> None:
         with self._changing() as connection:
@@ -118,8 +113,6 @@ class Lifecycle:
 
     def dismiss(self) -> None:
         """Withdraw a person's proposal. The monitor's follows the evidence, and would come back."""
-        from langlane.evidence.proposing import MONITOR
-
         with self._changing() as connection:
             latest = proposals.latest(connection, self._task)
             if latest is None or latest.state is not State.OPEN or latest.made_by == MONITOR:
@@ -223,9 +216,6 @@ class Lifecycle:
         self._switch(connection, policy, Action.ACTIVATE, "; ".join(objections))
 
     def _objections(self, connection: Connection, policy: Policy) -> list[str]:
-        from langlane.evidence.monitor import Monitor
-        from langlane.evidence.rechecking import recheck
-
         policies = self._deployment.policies
         proposal = proposals.deciding(connection, self._task, policy.id)
         if proposal is None or policies.serving(self._task, connection).policy.id == policy.id:
@@ -234,8 +224,6 @@ class Lifecycle:
         return recheck(connection, policies, self._task, proposal).objections
 
     def _rechecked(self, connection: Connection, proposal: Proposal | None) -> Proposal | None:
-        from langlane.evidence.rechecking import recheck
-
         if proposal is None:
             return None
         return recheck(connection, self._deployment.policies, self._task, proposal)
@@ -244,16 +232,12 @@ class Lifecycle:
         require_own(connection, self._deployment.policies, self._task, policy)
 
     def _run_monitor(self) -> None:
-        from langlane.evidence.monitor import Monitor
-
         monitor = Monitor(self._deployment)
         while monitor.step_task(self._task):
             pass
 
     def _reweigh(self) -> None:
         """Texts may have been repeated since the monitor last weighed its proposal."""
-        from langlane.evidence.proposing import propose
-
         with self._deployment.database.read() as connection:
             if all(each.crossed_at is None for each in trials.open_trials(connection, self._task)):
                 return
@@ -264,7 +248,7 @@ class Lifecycle:
         self, connection: Connection, policy: Policy, action: Action, despite: str = ""
     ) -> None:
         # This process may still hold a model that has left the database.
-        for model in policy.served_models:
+        for model in policy.served_learned_models:
             learning.load_model(connection, model)
         policy_log.switch(
             connection, self._deployment.policies, self._task, policy, self._by, action, despite
@@ -278,33 +262,6 @@ class Lifecycle:
             yield connection
 
     def _check_models(self, policy: Policy) -> None:
-        deployment = self._deployment
-        active = deployment.policies.active_by_task().get(self._task)
-        with deployment.database.read() as connection:
-            seen = traffic.traffic(connection, self._task)
-        translated = sorted(
-            policy.languages_on(Lane.TRANSLATE), key=lambda code: -seen.get(code, 0)
-        )
-        new = {
-            spec: None
-            for code in translated
-            if (spec := policy.translators.get(code)) is not None
-            and spec.runtime is not TranslatorRuntime.IMPORTED
-            and not (
-                active
-                and active.lane_for(code) is Lane.TRANSLATE
-                and active.translators.get(code) == spec
-            )
-        }
-        try:
-            deployment.models.classifier(policy.direct_encoder, policy.labels)
-            for model in policy.served_models:
-                deployment.models.learned(model)
-            if translated:
-                deployment.models.classifier(policy.english_encoder, policy.labels)
-            for spec in list(new)[:MOST_CHECKED_TRANSLATORS]:
-                deployment.models.translator(spec)
-        except ModelUnavailableError as error:
-            raise ModelUnavailableError(f"Policy {policy.id} was not activated. {error}") from None
-        if (unchecked := len(new) - MOST_CHECKED_TRANSLATORS) > 0:
-            log.warning("%d translators of rarer languages will be fetched when needed.", unchecked)
+        from langlane.client.models import Models
+
+        Models(self._deployment).check(policy)

@@ -8,7 +8,7 @@ from langlane.errors import ConfigError, InputError, StaleError
 from langlane.next_steps import command
 from langlane.policies.policy import Policy
 from langlane.reports.wording import timestamp
-from langlane.statistics.case import Proposal, State
+from langlane.storage.evidence.proposals import Proposal, State
 from langlane.storage.policies import ownership, policy_log
 from langlane.storage.policies.policy_log import Action
 from langlane.storage.policies.store import MIN_ID_PREFIX, PolicyStore

@@ -2,21 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from langlane.deployment import Deployment
 from langlane.errors import ServerError
 from langlane.messages import Queue
 from langlane.policies.policy import Policy
+from langlane.progress import ProgressListener
 from langlane.storage.messages.admission import Scope
 from langlane.storage.messages.runs import forget_unfinished
 from langlane.storage.queue import workers
 from langlane.storage.queue.jobs import JobStore
 from langlane.workers.runtime.pool import WorkerPool
-
-# Told how many messages are finished, and of how many.
-ProgressListener = Callable[[int, int], None]
 
 POLL_S = 0.05
 PROGRESS_S = 0.5
@@ -39,7 +37,7 @@ class Runner:
     def serving(self, scopes: Collection[Scope]) -> Iterator[WorkerPool]:
         """If the block is interrupted, the runs' unfinished messages are withdrawn."""
         with ExitStack() as stack:
-            if self._deployment.shared_broker is None:
+            if self._deployment.broker is None:
                 pool = self._own_pool()
             else:
                 pool = stack.enter_context(WorkerPool(self._deployment, self._unserved()))
@@ -56,7 +54,7 @@ class Runner:
 
     def check_models(self, pool: WorkerPool, policy: Policy) -> None:
         """Fail before anything is enqueued where the direct encoder cannot be had."""
-        if pool.serves(Queue.DIRECT):
+        if Queue.DIRECT in pool.queues:
             self._deployment.models.classifier(policy.direct_encoder, policy.labels)
 
     def wait(
@@ -74,7 +72,7 @@ class Runner:
                 next_report = time.monotonic() + PROGRESS_S
                 if on_progress is not None:
                     on_progress(total - jobs.count(), total)
-                if pool.broker.is_shared:
+                if self._deployment.broker is not None:
                     for queue in self._unserved():
                         pool.add(queue)
             pool.progressed.wait(POLL_S)

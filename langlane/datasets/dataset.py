@@ -1,5 +1,6 @@
 """Labelled messages, in a discovery split and a test split."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,6 +11,11 @@ from langlane.policies.labels import Label
 
 # The papers' own.
 SEED = 20260817
+
+
+def rank(seed: int, example_id: str) -> bytes:
+    """An example's place in the order, which never depends on an outcome or on the file."""
+    return hashlib.sha256(f"{seed}:{example_id}".encode()).digest()
 
 
 class Split(StrEnum):

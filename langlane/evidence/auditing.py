@@ -4,14 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlalchemy import Connection
-
+from langlane.evidence.opening import open_trial
+from langlane.lanes.table import LANES
+from langlane.lanes.ways import first_queue, way_id
 from langlane.languages import UNDETERMINED
 from langlane.messages import Lane
-from langlane.policies.policy import first_queue
 from langlane.settings import Settings
-from langlane.statistics.case import added_compute_s
-from langlane.statistics.progress import Rule
 from langlane.statistics.sampling import audit_rates, draw_and_rank, text_key
 from langlane.storage.database import Database
 from langlane.storage.evidence import audits, trials
@@ -25,41 +23,6 @@ from langlane.storage.queue.claims import Job
 # A language that was seen less often may be a slip of the detector, and not worth a translator.
 MIN_MESSAGES_A_DAY = 20
 TRAFFIC_MEMORY_S = 10.0
-
-
-def required_gain(settings: Settings, extra_s: float | None) -> float:
-    """The margin, and the price of a challenger's extra compute where that was measured."""
-    price = 0.0 if extra_s is None else settings.compute_price * extra_s
-    return max(-0.5, min(0.5, settings.margin + price))
-
-
-def new_rule(
-    connection: Connection,
-    settings: Settings,
-    serving: Serving,
-    language: str,
-    lane: Lane,
-    declared: Sequence[str] = (),
-) -> Rule:
-    """Pays for a trial from the error budget. It needs `hold_evidence`."""
-    task, policy = serving.task, serving.policy
-    extra_s = added_compute_s(
-        traffic.costs(connection, task), language, policy.lane_for(language), lane
-    )
-    declared = policy.detection.languages or declared
-    threshold = trials.spend_budget(connection, task, language, settings.alpha, declared)
-    return Rule(threshold, required_gain(settings, extra_s))
-
-
-def open_trial(
-    connection: Connection,
-    settings: Settings,
-    serving: Serving,
-    language: str,
-    challenger: Challenger,
-) -> None:
-    rule = new_rule(connection, settings, serving, language, challenger.lane)
-    trials.add_trial(connection, serving.task, language, serving.policy, challenger, rule)
 
 
 class Auditor:
@@ -85,10 +48,10 @@ class Auditor:
         shadows = self._shadows(serving, Counter(language for _, language, *_ in drawn))
         return {
             job.id: Audit(
-                draw,
-                rank,
-                text_key(serving.audit_key, job.text),
-                shadows[language],
+                draw=draw,
+                rank=rank,
+                text_key=text_key(serving.audit_key, job.text),
+                shadows=shadows[language],
             )
             for job, language, draw, rank in drawn
             if shadows[language]
@@ -135,9 +98,11 @@ class Auditor:
         shadows: dict[str, dict[int, Shadow]] = {language: {} for language in drawn}
         for trial in running:
             language, lane = trial.language, trial.challenger_lane
-            if language in drawn and trial.serving_way == serving.policy.way_id(language):
-                route = Route(trial.challenger_policy, language, lane)
-                shadows[language][trial.id] = Shadow(first_queue(lane, language), route)
+            if language in drawn and trial.serving_way == way_id(serving.policy, language):
+                route = Route(policy_id=trial.challenger_policy, language=language, lane=lane)
+                shadows[language][trial.id] = Shadow(
+                    first_queue(serving.policy, language, lane), route
+                )
         return shadows
 
     def _missing(
@@ -159,9 +124,9 @@ class Auditor:
         if replaced is not None and policy.can_adopt(replaced):
             wanted.append(Challenger(replaced.lane_for(language), replaced))
         by_way = {
-            its_policy.way_id(language, lane): Challenger(lane, its_policy)
+            way_id(its_policy, language, lane): Challenger(lane, its_policy)
             for lane, its_policy, _ in reversed(wanted)
-            if its_policy.can_run(language, lane)
+            if LANES[lane].can_run(its_policy, language)
         }
-        by_way.pop(policy.way_id(language), None)
+        by_way.pop(way_id(policy, language), None)
         return by_way

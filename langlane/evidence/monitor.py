@@ -11,12 +11,10 @@ from sqlalchemy import Connection, exists, or_
 
 from langlane.deployment import Deployment
 from langlane.evidence import counting
-from langlane.evidence.auditing import open_trial, required_gain
+from langlane.evidence.opening import open_trial, required_gain
 from langlane.evidence.proposing import MONITOR, is_unweighed, propose
-from langlane.statistics.case import added_compute_s
 from langlane.storage.evidence import audits, trials
 from langlane.storage.evidence.trials import Challenger, Trial
-from langlane.storage.metrics import traffic
 from langlane.storage.policies import policy_log
 from langlane.storage.policies.policy_log import Action
 from langlane.storage.queue.batches import database_time
@@ -91,11 +89,8 @@ class Monitor:
         trial's rule may still change."""
         settings = self._deployment.settings
         if settings.compute_price > 0:
-            costs = traffic.costs(connection, trial.task)
-            extra_s = added_compute_s(
-                costs, trial.language, trial.serving_lane, trial.challenger_lane
-            )
-            trial.delta = required_gain(settings, extra_s)
+            lanes = (trial.serving_lane, trial.challenger_lane)
+            trial.delta = required_gain(connection, settings, trial.task, trial.language, lanes)
 
     def _count(self, connection: Connection, trial: Trial) -> None:
         if counting.count(connection, trial) and trial.alarmed_at is None:

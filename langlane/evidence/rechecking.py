@@ -2,11 +2,13 @@
 
 from sqlalchemy import Connection
 
-from langlane.evidence.proposing import case_for, gain_with_repeats, standing
+from langlane.evidence.judging import case_for, standing
 from langlane.reports.wording import points
-from langlane.statistics.case import Case, Change, Proposal, State
+from langlane.statistics.case import Case, Change
 from langlane.statistics.standing import FILE_TRIAL
 from langlane.storage.evidence import proposals, trials
+from langlane.storage.evidence.pairs import gain_with_repeats
+from langlane.storage.evidence.proposals import Proposal, State
 from langlane.storage.evidence.trials import Trial
 from langlane.storage.policies import policy_log
 from langlane.storage.policies.store import PolicyStore
@@ -62,7 +64,7 @@ def _reversal(change: Change) -> str | None:
         return f"labels were changed, and the trial of {trial.language} no longer crosses"
     if trial.estimate is not None and trial.estimate.gain < trial.least_gain:
         return f"the gain in {trial.language} has turned to {points(trial.estimate.gain)} points"
-    if change.gain_with_repeats < trial.least_gain:
+    if not change.holds_with_repeats:
         return (
             f"the gain in {trial.language} is {points(change.gain_with_repeats)} points once "
             "repeated texts and missing labels are counted"

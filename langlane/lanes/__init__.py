@@ -1,1 +1,1 @@
-"""One module for each lane. A new one also needs its lines in `names` and `table`."""
+"""One module for each lane, and the table that the rest of the program asks. No I/O."""

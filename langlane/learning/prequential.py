@@ -6,8 +6,8 @@ That is evidence about the way of learning, not about the final fit on all rows.
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from langlane.datasets.dataset import rank
 from langlane.learning.teaching import Teacher
-from langlane.replay.trials import rank
 from langlane.storage.policies.learning import LabelledRow
 
 # Where each block ends, as a share of the sentences. The first is the warm-up, which is not scored:

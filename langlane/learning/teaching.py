@@ -1,18 +1,20 @@
 """Trains a policy's learned lane on labelled rows, and stores the model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from pydantic import Field
 
 from langlane.deployment import Deployment
+from langlane.inference.learned.examples import Examples
 from langlane.inference.learned.lane import LearnedClassifier
 from langlane.inference.learned.long_numbers import without_long_numbers
 from langlane.inference.learned.model import LearnedModel
-from langlane.inference.learned.training import Examples, train
 from langlane.messages import Verdict, normalised
 from langlane.policies.labels import split_labels
 from langlane.policies.models import Frozen, LearnedSpec
 from langlane.policies.policy import Policy
+from langlane.progress import ProgressListener
 from langlane.storage.database import chunks
 from langlane.storage.policies import learning
 from langlane.storage.policies.learning import LabelledRow
@@ -32,8 +34,8 @@ class LearningOptions(Frozen):
     """`learn` takes those that are not given from its last run. None turns a limit off."""
 
     # Results under the score at which held-out rows were this precise are marked `needs_review`.
-    target_precision: float | None = 0.95
-    min_probability: float | None = None
+    target_precision: float | None = Field(default=0.95, ge=0, le=1)
+    min_probability: float | None = Field(default=None, ge=0, le=1)
     cascade: bool = True
 
 
@@ -64,7 +66,7 @@ class Teacher:
         policy: Policy,
         rows: Sequence[LabelledRow],
         options: LearningOptions,
-        on_progress: Callable[[int, int], None] | None = None,
+        on_progress: ProgressListener | None = None,
     ) -> None:
         self.rows = rows
         self._deployment, self._policy, self._options = deployment, policy, options
@@ -110,6 +112,9 @@ class Teacher:
         return [label.name for label, has_label in columns if not has_label.any()]
 
     def fit(self, rows: Sequence[int] | None = None, *, calibrate: bool = True) -> LearnedModel:
+        # Imported here, so that a process which never trains never loads scikit-learn.
+        from langlane.inference.learned.training import train
+
         examples, starts = self._examples, self._starts
         if rows is not None:
             examples = examples.take([n for row in rows for n in range(*starts[row : row + 2])])

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from langlane.languages import ENGLISH, UNDETERMINED
-from langlane.messages import Lane, Queue
+from langlane.languages import UNDETERMINED
+from langlane.messages import Lane
 from langlane.policies.labels import Label, LabelNames
 from langlane.policies.models import (
     Detection,
@@ -97,13 +97,12 @@ class Policy(PolicyPart):
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
         # Pydantic copies cached values too, and a changed policy must not keep the old id.
-        for cached in ("id", "_ways", "_names"):
+        for cached in ("id", "_names"):
             vars(copy).pop(cached, None)
         return copy
 
-    @cached_property
-    def _ways(self) -> dict[tuple[str, Lane], str]:
-        return {}
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     @cached_property
     def _names(self) -> LabelNames:
@@ -114,63 +113,21 @@ class Policy(PolicyPart):
         return self.labels[0].threshold is not None
 
     @property
-    def served_models(self) -> set[str]:
-        """The learned models of the languages that are on that lane."""
+    def served_learned_models(self) -> set[str]:
         return {self.learned[language].model for language in self.languages_on(Lane.LEARNED)}
 
     def label_named(self, written: str) -> str | None:
         return self._names.read(written)
-
-    def can_run(self, language: str, lane: Lane) -> bool:
-        if lane is Lane.LEARNED:
-            return language in self.learned
-        return lane is Lane.DIRECT or language == ENGLISH or language in self.translators
 
     def can_adopt(self, other: "Policy") -> bool:
         """Whether the two differ only in what each language has for itself."""
         shared = ("labels", "preparation", "detection", "direct_encoder", "english_encoder")
         return all(getattr(self, name) == getattr(other, name) for name in shared)
 
-    def adopting(self, other: "Policy", evidence: Evidence) -> "Policy":
-        """This policy, with one language on the lane that won, as `other` runs that lane."""
-        language, lane = evidence.language, evidence.lane
-        translators = dict(self.translators)
-        if lane is Lane.TRANSLATE and language in other.translators:
-            translators[language] = other.translators[language]
-        learned = self.learned | (
-            {language: other.learned[language]} if lane is Lane.LEARNED else {}
-        )
-        changes = {
-            "name": "proposed",
-            "lanes": self.lanes | {language: lane},
-            "translators": translators,
-            "learned": learned,
-            "evidence": (*(each for each in self.evidence if each.language != language), evidence),
-        }
-        return self.model_copy(update=changes)
-
     def lane_for(self, language: str) -> Lane:
         if language == UNDETERMINED:
             return Lane.DIRECT
         return self.lanes.get(language, self.default_lane)
-
-    def queue_for(self, language: str) -> Queue:
-        return first_queue(self.lane_for(language), language)
-
-    def way_id(self, language: str, lane: Lane | None = None) -> str:
-        """A hash of all that decides the label of a message in `language` on `lane`."""
-        lane = lane or self.lane_for(language)
-        if (language, lane) not in self._ways:
-            # Any lane may end with the direct encoder, by fallback.
-            parts: list[PolicyPart | None] = [*self.labels, self.preparation, self.detection]
-            parts.append(self.direct_encoder)
-            if lane is Lane.TRANSLATE:
-                parts += [self.english_encoder, self.translators.get(language)]
-            elif lane is Lane.LEARNED:
-                parts.append(self.learned.get(language))
-            dumped = (part and part.model_dump() for part in parts)
-            self._ways[language, lane] = content_hash([language, lane, *dumped])
-        return self._ways[language, lane]
 
     def rerouted(
         self, name: str, lanes: Mapping[str, Lane], evidence: tuple[Evidence, ...] = ()
@@ -182,12 +139,3 @@ class Policy(PolicyPart):
 
     def languages_on(self, lane: Lane) -> list[str]:
         return sorted(language for language, its_lane in self.lanes.items() if its_lane == lane)
-
-    def encoder_for(self, queue: Queue) -> EncoderSpec:
-        return self.english_encoder if queue is Queue.ENGLISH else self.direct_encoder
-
-
-def first_queue(lane: Lane, language: str) -> Queue:
-    if lane is Lane.TRANSLATE and language == ENGLISH:
-        return Queue.ENGLISH
-    return Queue(lane)

@@ -50,9 +50,6 @@ def relabelled(policy: Policy, labels: tuple[Label, ...], renames: Mapping[str, 
 
 
 def with_lanes(policy: Policy, lanes: Mapping[str, Lane]) -> Policy:
-    for language, lane in lanes.items():
-        if not policy.can_run(language, lane):
-            raise ConfigError(f"The active policy has no model for {language} on the {lane} lane.")
     return changed(policy, {"lanes": policy.lanes | dict(lanes)})
 
 

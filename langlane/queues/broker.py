@@ -1,121 +1,154 @@
-"""Publishes envelopes. The broker only wakes workers: what it loses is found again in SQL."""
+"""Redis, through Celery. An envelope tells a worker of a batch, which it would else find in SQL a
+little later. So no caller waits for Redis, and none fails with it."""
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from celery import Celery
 
-from langlane.errors import ConfigError, ServerError, first_line
-from langlane.messages import Queue
-from langlane.queues import in_process
+from langlane.errors import ConfigError, ServerError
+from langlane.queues.channels import CHANNELS, Channel
 from langlane.queues.endpoint import Endpoint
+from langlane.storage.queue.batches import Arrival
 
 log = logging.getLogger(__name__)
 
 SERVE_TASK = "langlane.serve"
+# Nothing is sent to it. A Celery worker needs some queue, and `celery` may be another program's.
+IDLE_QUEUE = "langlane"
+TIMEOUT_S = 2.0
+# One envelope sets a worker going on its whole channel, so more would only fill Redis.
+MOST_WAITING = 64
+_LAST_WORDS_S = 0.5
+_CHECK_MEMORY_S = 2.0
 _SCHEMES = ("redis://", "rediss://", "redis+socket://")
 
 
 class Broker:
-    def __init__(self, url: str | None) -> None:
-        if url is not None and not url.startswith(_SCHEMES):
+    def __init__(self, url: str) -> None:
+        if not url.startswith(_SCHEMES):
             raise ConfigError("The broker URL must look like redis://host:6379/0.")
-        self._endpoint = None if url is None else Endpoint(url, "broker_url")
-        self._mailboxes = in_process.Mailboxes()
+        self._endpoint = Endpoint(url, "broker_url")
         self._app = self.new_app()
-        self._lock = threading.Lock()
+        self._unsent: deque[Arrival] = deque(maxlen=MOST_WAITING * len(CHANNELS))
+        self._sender: threading.Thread | None = None
+        self._sender_lock = threading.Lock()
         self._connection: Any = None
-
-    @property
-    def is_shared(self) -> bool:
-        """Whether other processes hear what is published."""
-        return self._endpoint is not None
+        self._reported = ""
+        self._check_lock = threading.Lock()
+        self._answers, self._checked_until = False, 0.0
 
     def new_app(self) -> Any:
         app = Celery("langlane", backend="disabled", set_as_current=False, fixups=[])
-        if self._endpoint is None:
-            url, tls = "memory://localhost", None
-            options: dict[str, Any] = {"mailboxes": self._mailboxes}
-        else:
-            url, tls = self._endpoint.url, self._endpoint.tls
-            options = {"socket_timeout": 10, "socket_connect_timeout": 3, "socket_keepalive": True}
         app.conf.update(
+            broker_url=self._endpoint.url,
             # Unlike `broker_url`, these two do not yield to another program's CELERY_BROKER_URL.
-            broker_read_url=url,
-            broker_write_url=url,
-            broker_use_ssl=tls,
-            broker_transport=None if self._endpoint else in_process.TRANSPORT,
-            broker_transport_options=options,
-            # A consumer that loses its connection ends, and its pool starts another. Celery's own
-            # retries can neither be stopped nor trusted to resume.
-            broker_connection_retry=False,
-            broker_connection_retry_on_startup=False,
-            accept_content=["json"],
+            broker_read_url=self._endpoint.url,
+            broker_write_url=self._endpoint.url,
+            broker_use_ssl=self._endpoint.tls,
+            broker_transport_options={
+                "socket_timeout": TIMEOUT_S,
+                "socket_connect_timeout": TIMEOUT_S,
+                "socket_keepalive": True,
+            },
+            broker_connection_max_retries=None,
+            broker_connection_retry_on_startup=True,
+            broker_channel_error_retry=True,
+            # On a shared Redis, another application's commands and events stay its own.
+            control_exchange="langlane",
+            event_exchange="langlane.events",
+            task_default_queue=IDLE_QUEUE,
+            task_queues={name: {"routing_key": name} for name in (IDLE_QUEUE, *CHANNELS)},
             task_ignore_result=True,
-            worker_enable_remote_control=False,
-            worker_prefetch_multiplier=1,
-            worker_disable_rate_limits=True,
+            # Models do not survive a fork.
+            worker_pool="threads",
+            # No limit, so that a backlog's envelopes cannot keep out a live message's.
+            worker_prefetch_multiplier=0,
             worker_cancel_long_running_tasks_on_connection_loss=True,
         )
         return app
 
-    def check(self) -> None:
-        self.depth(Queue.ROUTE.value)
-
-    def depth(self, channel: str) -> int:
-        """How many envelopes wait."""
-        with self._connected() as connection:
-            return int(connection.default_channel.queue_declare(channel).message_count)
+    def publish(self, arrivals: Iterable[Arrival]) -> None:
+        """Returns at once. An envelope goes for each batch, to wake as many workers as it needs."""
+        with self._sender_lock:
+            self._unsent.extend(arrivals)
+            if self._unsent and not (self._sender and self._sender.is_alive()):
+                self._sender = threading.Thread(target=self._send_all, daemon=True)
+                self._sender.start()
 
     def server_info(self) -> dict[str, object]:
         """Redis's answer to INFO."""
-        with self._connected() as connection:
-            return dict(connection.default_channel.client.info())
+        connection = self._app.connection_for_write()
+        with self._using(connection) as channel:
+            info = dict(channel.client.info())
+        connection.release()
+        return info
 
-    def publish(self, channel: str, batch_ids: Sequence[int]) -> None:
-        """An envelope for each batch, so that as many workers wake as there is work for."""
-        try:
-            with self._connected() as connection:
-                for batch_id in batch_ids:
+    def answers(self) -> bool:
+        with self._check_lock:
+            if time.monotonic() >= self._checked_until:
+                try:
+                    self._answers = bool(self.server_info())
+                except ServerError:
+                    self._answers = False
+                self._checked_until = time.monotonic() + _CHECK_MEMORY_S
+            return self._answers
+
+    def close(self) -> None:
+        if (sender := self._sender) is not None:
+            sender.join(_LAST_WORDS_S)
+        with self._sender_lock:
+            if self._sender is None and self._connection is not None:
+                self._connection.collect()
+                self._connection = None
+
+    def _send_all(self) -> None:
+        while arrivals := self._take_unsent():
+            try:
+                self._send(arrivals)
+                self._reported = ""
+            except ServerError as error:
+                self._connection = None
+                if str(error) != self._reported:
+                    log.warning("%s The messages are stored, and workers find them there.", error)
+                self._reported = str(error)
+
+    def _take_unsent(self) -> list[Arrival]:
+        with self._sender_lock:
+            arrivals = list(self._unsent)
+            self._unsent.clear()
+            if not arrivals:
+                self._sender = None
+            return arrivals
+
+    def _send(self, arrivals: list[Arrival]) -> None:
+        self._connection = self._connection or self._app.connection_for_write()
+        with self._using(self._connection) as channel:
+            for arrival in arrivals:
+                name = Channel.of(arrival.queue, arrival.priority).name
+                if channel.queue_declare(name).message_count < MOST_WAITING:
                     self._app.send_task(
                         SERVE_TASK,
-                        args=[[batch_id]],
-                        argsrepr="[...]",
-                        queue=channel,
-                        connection=connection,
+                        args=[arrival.id],
+                        queue=name,
+                        connection=self._connection,
                         retry=False,
                         ignore_result=True,
                     )
-        except ServerError as error:
-            log.warning("%s The messages are stored, and go on when it is back.", error)
-
-    def close(self) -> None:
-        with self._lock:
-            self._disconnect()
 
     @contextmanager
-    def _connected(self) -> Iterator[Any]:
-        with self._lock:
-            try:
-                if self._connection is None:
-                    self._connection = self._app.connection_for_write()
-                    self._connection.ensure_connection(max_retries=0)
-                yield self._connection
-            # kombu passes on its own errors, those of Redis and those of a bad URL alike.
-            except Exception as error:
-                self._disconnect()
-                if self._endpoint is None:
-                    raise ServerError(f"Cannot use the broker: {first_line(error)}") from error
-                # Not chained, because a traceback would print the library's own words.
-                raise ServerError(
-                    f"Cannot use the broker {self._endpoint.shown}: "
-                    f"{self._endpoint.describe(error)}"
-                ) from None
-
-    def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._connection.collect()
-            self._connection = None
+    def _using(self, connection: Any) -> Iterator[Any]:
+        try:
+            yield connection.ensure_connection(max_retries=0).default_channel
+        # kombu passes on its own errors, those of Redis and those of a bad URL alike.
+        except Exception as error:
+            connection.collect()
+            # Not chained, because a traceback would print the library's own words.
+            raise ServerError(
+                f"Cannot use the broker {self._endpoint.shown}: {self._endpoint.describe(error)}"
+            ) from None

@@ -1,14 +1,9 @@
-"""Each queue is two on the broker, so that a small call never waits for a backlog's batch."""
+"""Each queue has two channels, so that a small call never waits for a backlog's batch."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from langlane.messages import Queue
-from langlane.storage.queue.batches import Arrival, Priority
-
-if TYPE_CHECKING:
-    from langlane.queues.broker import Broker
+from langlane.storage.queue.batches import Priority
 
 
 class Channel(NamedTuple):
@@ -17,10 +12,11 @@ class Channel(NamedTuple):
 
     @classmethod
     def of(cls, queue: Queue, priority: Priority) -> "Channel":
-        return cls(queue, priority > Priority.INTERACTIVE)
+        return cls(queue, is_bulk=priority > Priority.INTERACTIVE)
 
     @property
     def name(self) -> str:
+        """Of its Celery queue."""
         return f"{self.queue}.bulk" if self.is_bulk else self.queue.value
 
     @property
@@ -28,10 +24,8 @@ class Channel(NamedTuple):
         return [each for each in Priority if Channel.of(self.queue, each) == self]
 
 
-def wake(broker: "Broker | None", arrivals: Iterable[Arrival]) -> None:
-    by_channel = defaultdict(list)
-    for batch_id, queue, priority in arrivals:
-        by_channel[Channel.of(queue, priority)].append(batch_id)
-    for channel, batch_ids in by_channel.items():
-        if broker is not None:
-            broker.publish(channel.name, batch_ids)
+def channels_of(queue: Queue) -> tuple[Channel, Channel]:
+    return Channel(queue, is_bulk=False), Channel(queue, is_bulk=True)
+
+
+CHANNELS = {channel.name: channel for queue in Queue for channel in channels_of(queue)}

@@ -5,22 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from langlane.datasets.dataset import SEED, Split
+from langlane.datasets.dataset import SEED, Split, rank
 from langlane.errors import InputError
 from langlane.languages import ENGLISH, UNDETERMINED
 from langlane.learning.prequential import predict_ahead
 from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.messages import Lane, normalised
-from langlane.policies.policy import Evidence, Policy, content_hash
+from langlane.policies.policy import Evidence, Policy
 from langlane.policies.presets import TIERS
-from langlane.replay.engine import Case, by_language
+from langlane.replay.engine import TaggedExample, by_language
 from langlane.replay.scoring import Scorer, is_right
 from langlane.replay.study import Study
-from langlane.replay.trials import PairedRun, Rules, rank
-from langlane.reports.figures import DiscoveryReport, Gain, PowerCurve, Trial
+from langlane.replay.trials import Pair, PairedRun, Rules
+from langlane.reports.figures import DiscoveryReport, DiscoveryTrial, Gain, PowerCurve
 from langlane.statistics.evalue import crossing_probability, log_e
 from langlane.statistics.paired_tests import bootstrap_gain
-from langlane.storage.messages.predictions import Pair, store_pairs
 from langlane.storage.policies.learning import LabelledRow
 
 BOOTSTRAP_SAMPLES = 2000
@@ -133,7 +132,9 @@ def discover(study: Study, options: DiscoveryOptions) -> DiscoveryReport:
     )
 
 
-def _eligible(groups: dict[str, list[Case]], options: DiscoveryOptions) -> dict[str, list[Case]]:
+def _eligible(
+    groups: dict[str, list[TaggedExample]], options: DiscoveryOptions
+) -> dict[str, list[TaggedExample]]:
     """A language with too few rows to cross, were each a fix, would only raise the threshold."""
     fixed = {UNDETERMINED} if Lane.LEARNED in options.challengers else {UNDETERMINED, ENGLISH}
     eligible = {
@@ -152,11 +153,11 @@ def _eligible(groups: dict[str, list[Case]], options: DiscoveryOptions) -> dict[
 def _paired_runs(
     study: Study,
     direct: Policy,
-    groups: dict[str, list[Case]],
+    groups: dict[str, list[TaggedExample]],
     rules: Rules,
     challengers: Sequence[Lane],
 ) -> tuple[Policy, list[PairedRun]]:
-    """Shadow-run the lanes, and store each language's paired outcomes in seeded order.
+    """Shadow-run the lanes, and pair each language's outcomes in seeded order.
 
     The policy that is returned is `direct`, with the learned lane's model if it was tried.
     """
@@ -186,28 +187,30 @@ def _paired_runs(
     for lane, labels in challenged.items():
         for row, label in labels.items():
             example, language, _ = cases[row]
-            rights = (guess == example.label for guess in (direct_guesses[row].label, label))
-            pairs[language, lane].append(Pair(example.id, *rights))
-    discovery = content_hash([ready.id, rules.seed, [case.key for case in cases]])
-    for (language, lane), its_pairs in pairs.items():
-        store_pairs(engine.deployment.database, discovery, language, lane, its_pairs)
+            pairs[language, lane].append(
+                Pair(
+                    example_id=example.id,
+                    direct_right=direct_guesses[row].label == example.label,
+                    challenger_right=label == example.label,
+                )
+            )
     return ready, [
         PairedRun(code, lane, its_pairs, rules) for (code, lane), its_pairs in pairs.items()
     ]
 
 
-def _independent(cases: Sequence[Case], study: Study, seed: int) -> list[Case]:
+def _independent(cases: Sequence[TaggedExample], study: Study, seed: int) -> list[TaggedExample]:
     """In seeded order. A text that a user's file repeats is one piece of evidence, not many."""
     ordered = sorted(cases, key=lambda case: rank(seed, case.example.id))
     if study.dataset.is_benchmark:
         return ordered
-    first: dict[str, Case] = {}
+    first: dict[str, TaggedExample] = {}
     for case in ordered:
         first.setdefault(normalised(case.example.text), case)
     return list(first.values())
 
 
-def _repeated_across(discovery: Sequence[Case], test: Sequence[Case]) -> int:
+def _repeated_across(discovery: Sequence[TaggedExample], test: Sequence[TaggedExample]) -> int:
     ids = {case.example.id for case in discovery}
     if shared := [case.example.id for case in test if case.example.id in ids]:
         raise InputError(f"The id {shared[0]!r} is in both discovery and test. Keep it in one.")
@@ -215,11 +218,13 @@ def _repeated_across(discovery: Sequence[Case], test: Sequence[Case]) -> int:
     return sum((case.language, normalised(case.example.text)) in texts for case in test)
 
 
-def _selected(trials: Sequence[Trial], passes: Callable[[Trial], bool]) -> dict[str, Lane]:
+def _selected(
+    trials: Sequence[DiscoveryTrial], passes: Callable[[DiscoveryTrial], bool]
+) -> dict[str, Lane]:
     return {trial.language: trial.challenger for trial in trials if passes(trial)}
 
 
-def _evidence(trial: Trial, study: Study, threshold: float) -> Evidence:
+def _evidence(trial: DiscoveryTrial, study: Study, threshold: float) -> Evidence:
     assert trial.crossing is not None
     return Evidence(
         language=trial.language,

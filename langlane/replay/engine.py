@@ -1,19 +1,20 @@
 """Gets a policy's prediction for each example from the real queues, and never makes one twice."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from langlane.admission.submission import KeyedRow, submit
+from langlane.admission.rows import KeyedRow
+from langlane.admission.submission import submit
 from langlane.client import Client
-from langlane.client.runs import ProgressListener
 from langlane.datasets.dataset import Example
 from langlane.errors import LanglaneError, ModelUnavailableError
 from langlane.inference.translators.loading import prepare_translator
+from langlane.lanes.ways import first_queue, way_id
 from langlane.messages import OWN_FALLBACKS, Message, Queue, Row, text_digest
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
 from langlane.policies.policy import Policy
+from langlane.progress import ProgressDisplay, no_display
 from langlane.router.routing import languages_of
 from langlane.storage.database import chunks
 from langlane.storage.messages import translations
@@ -24,11 +25,8 @@ from langlane.storage.queue.batches import Priority
 from langlane.text.preparation import RULES
 from langlane.text.translating import source_of
 
-# Opens a progress display with a title.
-ProgressDisplay = Callable[[str], AbstractContextManager[ProgressListener | None]]
 
-
-class Case(NamedTuple):
+class TaggedExample(NamedTuple):
     """An example, with the language that the router gives it."""
 
     example: Example
@@ -37,7 +35,7 @@ class Case(NamedTuple):
     key: str
 
 
-def by_language(cases: Iterable[Case]) -> dict[str, list[Case]]:
+def by_language(cases: Iterable[TaggedExample]) -> dict[str, list[TaggedExample]]:
     groups = defaultdict(list)
     for case in cases:
         groups[case.language].append(case)
@@ -48,23 +46,23 @@ class Engine:
     def __init__(self, client: Client, display: ProgressDisplay | None = None) -> None:
         self.deployment = client.deployment
         self.client = client
-        self.display = display or (lambda title: nullcontext())
+        self.display = display or no_display
 
-    def cases(self, examples: Sequence[Example], policy: Policy) -> list[Case]:
+    def cases(self, examples: Sequence[Example], policy: Policy) -> list[TaggedExample]:
         messages = [(example.text, example.language) for example in examples]
         languages = languages_of(messages, policy, self.deployment.settings.cache)
         return [
-            Case(e, language, f"{e.language}/{e.id}/{text_digest(e.text)[:16]}")
+            TaggedExample(e, language, f"{e.language}/{e.id}/{text_digest(e.text)[:16]}")
             for e, language in zip(examples, languages, strict=True)
         ]
 
-    def require_translators(self, needs: Iterable[tuple[Policy, Sequence[Case]]]) -> None:
+    def require_translators(self, needs: Iterable[tuple[Policy, Sequence[TaggedExample]]]) -> None:
         """A replay never falls back, so name all that is missing before any work is done."""
-        untranslated: dict[tuple[str, TranslatorSpec | None], list[Case]] = {}
+        untranslated: dict[tuple[str, TranslatorSpec | None], list[TaggedExample]] = {}
         for policy, cases in needs:
             for language, group in by_language(cases).items():
                 spec = policy.translators.get(language)
-                if policy.queue_for(language) is Queue.TRANSLATE:
+                if first_queue(policy, language) is Queue.TRANSLATE:
                     untranslated[language, spec] = self._untranslated(group, spec, policy)
         problems = defaultdict(list)
         for (language, spec), lacking in untranslated.items():
@@ -78,14 +76,16 @@ class Engine:
                 f"ones with --translator or --translations, or go on with --without {missing}."
             )
 
-    def predict(self, policy: Policy, cases: Sequence[Case], repeat: int = 0) -> list[Prediction]:
+    def predict(
+        self, policy: Policy, cases: Sequence[TaggedExample], repeat: int = 0
+    ) -> list[Prediction]:
         """Each language is a run, named by all that decides its labels. So policies that treat a
         language alike share its run, and a replay that was stopped finds its rows again."""
         groups = by_language(cases)
         task = self.deployment.settings.task
         ending = f"{repeat}:rules-{RULES}" if policy.preparation.enabled else repeat
         scopes = {
-            language: Scope(task, f"{REPLAY_RUN}{policy.way_id(language)}:{ending}", policy.id)
+            language: Scope(task, f"{REPLAY_RUN}{way_id(policy, language)}:{ending}", policy.id)
             for language in groups
         }
         self.deployment.policies.save(task, policy)
@@ -106,7 +106,9 @@ class Engine:
                 )
         return [found[case.key] for case in cases]
 
-    def _run(self, policy: Policy, scopes: dict[str, Scope], todo: dict[str, list[Case]]) -> None:
+    def _run(
+        self, policy: Policy, scopes: dict[str, Scope], todo: dict[str, list[TaggedExample]]
+    ) -> None:
         database, runner = self.deployment.database, self.client.runner
         with runner.serving(scopes.values()) as pool, self.display(policy.name) as on_progress:
             runner.check_models(pool, policy)
@@ -117,11 +119,11 @@ class Engine:
                     KeyedRow(key, Row(0, Message(text=example.text, language=example.language)))
                     for example, _, key in cases
                 )
-                submit(self.deployment, pool.broker, scope, rows, priority=Priority.REPLAY)
+                submit(self.deployment, pool.wake, scope, rows, priority=Priority.REPLAY)
             runner.wait(pool, scopes.values(), sum(map(len, todo.values())), on_progress)
 
     def _stored(
-        self, policy: Policy, scopes: dict[str, Scope], groups: dict[str, list[Case]]
+        self, policy: Policy, scopes: dict[str, Scope], groups: dict[str, list[TaggedExample]]
     ) -> dict[str, Prediction]:
         found: dict[str, Prediction] = {}
         for language, group in groups.items():
@@ -132,8 +134,8 @@ class Engine:
         return found
 
     def _untranslated(
-        self, cases: Sequence[Case], spec: TranslatorSpec | None, policy: Policy
-    ) -> list[Case]:
+        self, cases: Sequence[TaggedExample], spec: TranslatorSpec | None, policy: Policy
+    ) -> list[TaggedExample]:
         lacking = {text_digest(case.example.text): case for case in cases}
         if spec is not None:
             database, name = self.deployment.database, translations.cache_name(spec)
@@ -146,7 +148,9 @@ class Engine:
                     del lacking[digest]
         return list(lacking.values())
 
-    def _obstacle(self, spec: TranslatorSpec | None, lacking: Sequence[Case]) -> str | None:
+    def _obstacle(
+        self, spec: TranslatorSpec | None, lacking: Sequence[TaggedExample]
+    ) -> str | None:
         if spec is None:
             return "no listed translator covers the language."
         if spec.runtime is TranslatorRuntime.IMPORTED:

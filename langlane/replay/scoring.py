@@ -1,64 +1,36 @@
 """Scores predictions against true labels, and against the direct lane's."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from langlane.datasets.dataset import Dataset
+from langlane.lanes.ways import first_queue
+from langlane.learning.quality import calibration, macro_f1
 from langlane.messages import Lane, Queue, normalised
-from langlane.policies.labels import Label, split_labels
 from langlane.policies.policy import Policy
 from langlane.policies.presets import TIERS
-from langlane.replay.engine import Case, Engine
+from langlane.replay.engine import Engine, TaggedExample
 from langlane.reports.figures import Calibration, PolicyScores, Scores, Setup
 from langlane.statistics.paired_tests import bootstrap_ratio, mcnemar_p
 from langlane.storage.messages.predictions import Prediction
 
 Predictions = Sequence[Prediction]
-CALIBRATION_BINS = 10
 REUSES = (1, 10, 100)
 
 
-def macro_f1(
-    truth: Sequence[str], predicted: Sequence[str | None], labels: Sequence[Label] = ()
-) -> float:
-    """The mean F1 over the labels that are true or predicted at least once."""
-    hits, mentions = Counter[str](), Counter[str]()
-    for (label, guess), count in Counter(zip(truth, map(str, predicted), strict=True)).items():
-        true, said = (split_labels(each, labels) if labels else [each] for each in (label, guess))
-        for name in (*true, *said):
-            mentions[name] += count
-            hits[name] += count * (name in true and name in said)
-    return fmean(hits[name] / count for name, count in mentions.items()) if mentions else 1.0
-
-
-def calibration(right: ArrayLike, probabilities: ArrayLike, needs_review: ArrayLike) -> Calibration:
-    is_right, chances, sure = (
-        np.array(right, float),
-        np.array(probabilities),
-        ~np.array(needs_review),
-    )
-    bins = np.minimum((chances * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    return Calibration(
-        rows=is_right.size,
-        error=float(np.abs(np.bincount(bins, is_right - chances)).sum() / is_right.size),
-        coverage=float(sure.mean()),
-        precision=float(is_right[sure].mean()) if sure.any() else None,
-    )
-
-
-def is_right(cases: Sequence[Case], predictions: Predictions) -> NDArray[np.int8]:
+def is_right(cases: Sequence[TaggedExample], predictions: Predictions) -> NDArray[np.int8]:
     pairs = zip(cases, predictions, strict=True)
     return np.array([case.example.label == guess.label for case, guess in pairs], np.int8)
 
 
 @dataclass
 class Scorer:
-    cases: Sequence[Case]
+    cases: Sequence[TaggedExample]
     direct: Predictions
     regrouping: Mapping[str, str]
     reuses: Sequence[int] = REUSES
@@ -137,7 +109,7 @@ class Scorer:
                 language: policy.translators[language].model
                 for language in self.rows
                 for policy in policies
-                if policy.queue_for(language) is Queue.TRANSLATE
+                if first_queue(policy, language) is Queue.TRANSLATE
             },
             tiers=self._tiers({}),
             regrouped_tiers=self._regrouped_tiers(),

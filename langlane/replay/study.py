@@ -11,7 +11,8 @@ from langlane.errors import InputError
 from langlane.languages import parse_language
 from langlane.policies.models import UNPREPARED
 from langlane.policies.policy import Policy
-from langlane.replay.engine import Case, Engine, ProgressDisplay
+from langlane.progress import ProgressDisplay
+from langlane.replay.engine import Engine, TaggedExample
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Study:
             return policy.model_copy(update={"preparation": UNPREPARED})
         return policy
 
-    def cases(self, splits: Sequence[Split], policy: Policy) -> list[Case]:
+    def cases(self, splits: Sequence[Split], policy: Policy) -> list[TaggedExample]:
         examples = [example for split in splits for example in self.dataset.read(split)]
         cases = [
             case

@@ -1,25 +1,26 @@
 """Runs one discovery trial's e-process, and the checks of how stable its verdict is."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from langlane.datasets.dataset import rank
 from langlane.messages import Lane
-from langlane.reports.figures import Crossing, Trial
+from langlane.reports.figures import Crossing, DiscoveryTrial
 from langlane.statistics.evalue import first_crossing, log_e_path
 from langlane.statistics.paired_tests import paired_test_p
-from langlane.storage.messages.predictions import Pair
 
 PATH_POINTS = 300
 
 
-def rank(seed: int, example_id: str) -> bytes:
-    """An example's place in the order, which never depends on an outcome or on the file."""
-    return hashlib.sha256(f"{seed}:{example_id}".encode()).digest()
+class Pair(NamedTuple):
+    example_id: str
+    direct_right: bool
+    challenger_right: bool
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,14 @@ class PairedRun:
             self._crossing_in_order(rules.seed + offset) for offset in range(1, rules.orderings + 1)
         ]
 
-    def trial(self) -> Trial:
+    def trial(self) -> DiscoveryTrial:
         rules, outcomes = self._rules, self._outcomes
         path = log_e_path(outcomes)
         at = first_crossing(path, rules.threshold)
         whole = _counted(outcomes)
         p_value = paired_test_p(whole.fixes, whole.regressions)
         crossings = [rows for rows in self.other_crossings if rows is not None]
-        return Trial(
+        return DiscoveryTrial(
             language=self.language,
             challenger=self.challenger,
             **whole.model_dump(),

@@ -8,7 +8,7 @@ from langlane.messages import Lane
 from langlane.reports import score_sections
 from langlane.reports.charts import Axis, Interval, IntervalChart, ThresholdChart
 from langlane.reports.document import Document, Section, Table
-from langlane.reports.figures import DiscoveryReport, PowerCurve, Trial
+from langlane.reports.figures import DiscoveryReport, DiscoveryTrial, PowerCurve
 from langlane.reports.wording import counted, listed, named_language, p_value, points, yes_no
 
 _DISCOVERED = "discovered"
@@ -107,7 +107,7 @@ def _findings(report: DiscoveryReport) -> list[str]:
     ]
 
 
-def _evidence(report: DiscoveryReport, trials: Sequence[Trial]) -> Section:
+def _evidence(report: DiscoveryReport, trials: Sequence[DiscoveryTrial]) -> Section:
     rows = [
         [
             named_language(trial.language),
@@ -144,7 +144,7 @@ def _evidence(report: DiscoveryReport, trials: Sequence[Trial]) -> Section:
     )
 
 
-def _evidence_path(trial: Trial, threshold: float) -> ThresholdChart:
+def _evidence_path(trial: DiscoveryTrial, threshold: float) -> ThresholdChart:
     line = [(0, 0.0), *trial.path, (trial.rows, trial.final_log_e)]
     level = math.log(threshold)
     crossing = None
@@ -194,7 +194,7 @@ def _gain(report: DiscoveryReport) -> Section:
     )
 
 
-def _stability(report: DiscoveryReport, trials: Sequence[Trial]) -> Section:
+def _stability(report: DiscoveryReport, trials: Sequence[DiscoveryTrial]) -> Section:
     thresholds = [f"E ≥ {t:,g}" for t in (report.threshold, report.per_language_threshold)]
     rows = [
         [

@@ -93,7 +93,7 @@ class Crossing(BaseModel):
     regressions: int
 
 
-class Trial(BaseModel):
+class DiscoveryTrial(BaseModel):
     """One challenger against the direct lane, on one language's discovery rows."""
 
     language: str
@@ -144,7 +144,7 @@ class DiscoveryReport(BaseModel):
     repeated_across_splits: int = 0
     policy: str
     lanes: dict[str, Lane]
-    trials: list[Trial]
+    trials: list[DiscoveryTrial]
     orderings: int
     # How many of the other orderings select exactly the same lanes.
     orderings_agreeing: int

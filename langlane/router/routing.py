@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from langlane.evidence.auditing import Auditor
+from langlane.lanes.ways import first_queue
 from langlane.languages import UNDETERMINED
 from langlane.messages import Queue
 from langlane.policies.policy import Policy
@@ -63,7 +64,10 @@ def rerouted(
 
 
 def _way(policy: Policy, language: str) -> Move:
-    return Move(policy.queue_for(language), Route(policy.id, language, policy.lane_for(language)))
+    return Move(
+        first_queue(policy, language),
+        Route(policy_id=policy.id, language=language, lane=policy.lane_for(language)),
+    )
 
 
 def languages_of(

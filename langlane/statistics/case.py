@@ -1,7 +1,6 @@
-"""A proposal: the next policy, with what a person needs to judge it."""
+"""The case for a proposal: what it would gain and cost, language by language."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from enum import StrEnum
 
 from pydantic import BaseModel
 
@@ -26,7 +25,11 @@ class Change(BaseModel):
     trial: Standing
     # The gain where a text that came many times counts that often.
     gain_with_repeats: float
-    added_compute_s: float | None
+    added_compute_s: float | None = None
+
+    @property
+    def holds_with_repeats(self) -> bool:
+        return self.gain_with_repeats >= self.trial.least_gain
 
 
 class Outlook(BaseModel):
@@ -54,32 +57,6 @@ class Case(BaseModel):
     def trial_ids(self) -> list[int]:
         """Of the trials on live messages that it rests on."""
         return [change.trial.id for change in self.changes if change.trial.id != FILE_TRIAL]
-
-
-class State(StrEnum):
-    OPEN = "open"
-    STALE = "stale"
-    FROZEN = "frozen"
-
-
-class Proposal(BaseModel):
-    id: int
-    state: State
-    stale_because: str | None
-    made_at: float
-    made_by: str
-    policy: str
-    # The active policy when it was made.
-    base: str
-    case: Case
-    # Whether it has been activated, which makes it one of the task's earlier policies.
-    has_served: bool = False
-    # What speaks against activating it today.
-    objections: list[str] = []
-
-    @property
-    def is_waiting(self) -> bool:
-        return self.state is not State.STALE and not self.has_served
 
 
 def make_case(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, insert, select
 
 from langlane.errors import InputError
+from langlane.messages import storable
 from langlane.storage.database import Database, Now, upsert
 from langlane.storage.schema.access_tables import api_keys, sign_ins
 
@@ -38,48 +39,50 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create_key(database: Database, name: str, rights: Collection[Right]) -> str:
-    secret = f"ll_{secrets.token_urlsafe(32)}"
-    row = {"digest": digest_of(secret), "name": name, "rights": sorted(rights), "made_at": Now()}
-    with database.write() as connection:
-        statement = upsert(connection, api_keys).values(row).on_conflict_do_nothing()
-        if connection.scalar(statement.returning(api_keys.c.name)) is None:
-            raise InputError(f"A key named {name!r} exists. Revoke it, or choose another name.")
-    return secret
+class Keys:
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
+    def create(self, name: str, rights: Collection[str]) -> str:
+        """Returns the secret, which cannot be read again."""
+        if not rights or not set(rights) <= set(Right):
+            raise InputError(f"The rights are: {', '.join(Right)}.")
+        secret = f"ll_{secrets.token_urlsafe(32)}"
+        row = {"digest": digest_of(secret), "name": storable(name), "rights": sorted(set(rights))}
+        with self._database.write() as connection:
+            new = upsert(connection, api_keys).values(made_at=Now(), **row)
+            if connection.scalar(new.on_conflict_do_nothing().returning(api_keys.c.name)) is None:
+                raise InputError(f"A key named {name!r} exists. Revoke it, or choose another name.")
+        return secret
 
-def revoke_key(database: Database, name: str) -> None:
-    with database.write() as connection:
-        if not connection.execute(delete(api_keys).filter_by(name=name)).rowcount:
-            raise InputError(f"No key is named {name!r}.")
+    def revoke(self, name: str) -> None:
+        with self._database.write() as connection:
+            if not connection.execute(delete(api_keys).filter_by(name=storable(name))).rowcount:
+                raise InputError(f"No key is named {name!r}.")
 
+    def by_digest(self) -> dict[str, Key]:
+        with self._database.read() as connection:
+            rows = connection.execute(select(api_keys).order_by(api_keys.c.made_at))
+            return {row.digest: Key(row.name, frozenset(map(Right, row.rights))) for row in rows}
 
-def keys_by_digest(database: Database) -> dict[str, Key]:
-    with database.read() as connection:
-        rows = connection.execute(select(api_keys).order_by(api_keys.c.made_at))
-        return {row.digest: Key(row.name, frozenset(map(Right, row.rights))) for row in rows}
+    def sign_in(self, key_digest: str) -> str:
+        token = secrets.token_urlsafe(32)
+        row = {"digest": digest_of(token), "key_proof": _proof(token, key_digest)}
+        with self._database.write() as connection:
+            connection.execute(delete(sign_ins).where(sign_ins.c.ends_at < Now()))
+            connection.execute(insert(sign_ins).values(ends_at=Now() + SIGN_IN_S, **row))
+        return token
+
+    def signed_in(self, token: str, keys: Mapping[str, Key]) -> Key | None:
+        query = select(sign_ins.c.key_proof).filter_by(digest=digest_of(token))
+        with self._database.read() as connection:
+            proof = connection.scalar(query.where(sign_ins.c.ends_at > Now()))
+        return next((key for digest, key in keys.items() if _proof(token, digest) == proof), None)
+
+    def sign_out(self, token: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(delete(sign_ins).filter_by(digest=digest_of(token)))
 
 
 def _proof(token: str, key_digest: str) -> str:
     return hmac.new(token.encode(errors="replace"), key_digest.encode(), "sha256").hexdigest()
-
-
-def sign_in(database: Database, key_digest: str) -> str:
-    token = secrets.token_urlsafe(32)
-    row = {"digest": digest_of(token), "key_proof": _proof(token, key_digest)}
-    with database.write() as connection:
-        connection.execute(delete(sign_ins).where(sign_ins.c.ends_at < Now()))
-        connection.execute(insert(sign_ins).values(ends_at=Now() + SIGN_IN_S, **row))
-    return token
-
-
-def signed_in_key(database: Database, token: str, keys: Mapping[str, Key]) -> Key | None:
-    query = select(sign_ins.c.key_proof).filter_by(digest=digest_of(token))
-    with database.read() as connection:
-        proof = connection.scalar(query.where(sign_ins.c.ends_at > Now()))
-    return next((key for digest, key in keys.items() if _proof(token, digest) == proof), None)
-
-
-def sign_out(database: Database, token: str) -> None:
-    with database.write() as connection:
-        connection.execute(delete(sign_ins).filter_by(digest=digest_of(token)))

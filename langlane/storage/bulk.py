@@ -4,7 +4,7 @@ Binding values one by one costs several times what storing them does, and both d
 many a statement may have.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import to_json
@@ -55,7 +55,7 @@ def unindexed(condition: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 class BulkInsert:
-    """Inserts rows of values for `names`. A `JsonText` column takes its JSON as a string.
+    """Inserts the values that each row has for `names`. A `JsonText` column takes a string.
 
     `shared` are the columns that have one value, or one named parameter, for all rows. `finish`
     may add ON CONFLICT and RETURNING.
@@ -72,14 +72,13 @@ class BulkInsert:
         self._by_dialect: dict[str, Any] = {}
 
     def execute(
-        self, connection: Connection, rows: Sequence[Sequence[object]], **parameters: object
+        self, connection: Connection, rows: Iterable[Mapping[str, object]], **parameters: object
     ) -> CursorResult[*tuple[Any, ...]]:
         dialect = connection.dialect.name
         if dialect not in self._by_dialect:
             self._by_dialect[dialect] = self._statement(connection)
-        return connection.execute(
-            self._by_dialect[dialect], {"rows": json_text(rows), **parameters}
-        )
+        cells = json_text([[row[name] for name in self._names] for row in rows])
+        return connection.execute(self._by_dialect[dialect], {"rows": cells, **parameters})
 
     def _statement(self, connection: Connection) -> Any:
         rows = bindparam("rows", type_=Text)

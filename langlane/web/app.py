@@ -12,9 +12,15 @@ from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 
 from langlane.client import Client
-from langlane.errors import BacklogError, ErasureError, LanglaneError, NotFoundError, ServerError
+from langlane.errors import (
+    BacklogError,
+    ErasureError,
+    LanglaneError,
+    NotFoundError,
+    ServerError,
+    StaleError,
+)
 from langlane.messages import storable
-from langlane.storage.metrics.health import stalled_queues
 from langlane.web.api import labels, messages, operations
 from langlane.web.api.access import REFUSALS
 from langlane.web.guard import Guard
@@ -28,6 +34,7 @@ log = logging.getLogger(__name__)
 _NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)
 _STATUSES: dict[type, int] = {
     NotFoundError: 404,
+    StaleError: 409,
     BacklogError: 429,
     ServerError: 503,
     ErasureError: 503,
@@ -57,11 +64,10 @@ def create_app(client: Client) -> FastAPI:
     @app.get("/healthz", tags=["operations"], responses={503: {"description": "Down, or stalled"}})
     def health() -> Response:
         """Needs no key. 503 while the database is down, or work waits and none is done."""
-        with server.database.read() as connection:
-            is_stalled = bool(stalled_queues(connection))
-        return JSONResponse(
-            {"status": "stalled" if is_stalled else "ok"}, 503 if is_stalled else 200
-        )
+        found = client.overview.health()
+        status = "stalled" if found.stalled else "degraded" if found.warning else "ok"
+        detail = {"detail": found.warning} if found.warning else {}
+        return JSONResponse({"status": status} | detail, 503 if found.stalled else 200)
 
     _declare_keys(app.openapi())
     return app

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from langlane.client import Key, Right, digest_of
 from langlane.errors import ServerError
-from langlane.storage.api_keys import digest_of
 from langlane.web.state import Server
 
 MAX_BODY_BYTES = 16_000_000
@@ -51,6 +52,11 @@ class Allowance:
         self._left -= 1
 
 
+def require(key: Key, right: Right) -> None:
+    if not key.may(right):
+        raise HTTPException(403, f"This needs a key with the right {right}.")
+
+
 class Guard:
     def __init__(self, app: ASGIApp, server: Server) -> None:
         self._app = app
@@ -58,41 +64,31 @@ class Guard:
         self._allowances: dict[str, Allowance] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, received = Headers(scope=scope), 0
         is_api = scope["path"].startswith(("/v1/", "/metrics"))
         limit = MAX_BODY_BYTES if is_api else MAX_FORM_BYTES
-        too_large = HTTPException(413, f"The request is larger than the limit of {limit:,} bytes.")
-
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > limit:
-                raise too_large
-            return message
 
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), *_SAFETY_HEADERS]
             await send(message)
 
+        answer: ASGIApp = RequestBodyLimitMiddleware(self._app, limit)
         try:
             if is_api:
-                await self._admit(scope, headers)
-            if int(headers.get("content-length", 0)) > limit:
-                raise too_large
+                await self._admit(scope)
+            # Starlette refuses this too, but its answer is not JSON and does not name the limit.
+            if int(Headers(scope=scope).get("content-length", 0)) > limit:
+                raise HTTPException(
+                    413, f"The request is larger than the limit of {limit:,} bytes."
+                )
         except HTTPException as error:
-            await JSONResponse({"detail": error.detail}, error.status_code, error.headers)(
-                scope, receive, send_safely
-            )
+            answer = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
         except ServerError:
-            await JSONResponse({"detail": "The database is down."}, 503)(
-                scope, receive, send_safely
-            )
-        else:
-            await self._app(scope, receive_within_limit, send_safely)
+            answer = JSONResponse({"detail": "The database is down."}, 503)
+        await answer(scope, receive, send_safely)
 
-    async def _admit(self, scope: Scope, headers: Headers) -> None:
-        scheme, _, secret = headers.get("authorization", "").partition(" ")
+    async def _admit(self, scope: Scope) -> None:
+        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
         digest = digest_of(secret.strip())
         if scheme.lower() != "bearer" or (key := (await self._server.keys()).get(digest)) is None:
             raise HTTPException(

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 
-from langlane.client import Client
+from langlane.client import Client, Right
 from langlane.errors import ConfigError
-from langlane.storage.api_keys import Right, create_key, keys_by_digest
 from langlane.web.app import create_app
 
 MIN_KEY_CHARACTERS = 20
@@ -24,7 +23,7 @@ def serve(client: Client, host: str, port: int, tell: Callable[[str], None]) -> 
         raise ConfigError(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
     # Connections inherit it. Without it, each answer's second packet waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    database, stop = client.deployment.database, threading.Event()
+    stop = threading.Event()
     # An access log would hold the words that people search for.
     config = uvicorn.Config(
         create_app(client),
@@ -36,11 +35,11 @@ def serve(client: Client, host: str, port: int, tell: Callable[[str], None]) -> 
         server_header=False,
     )
     server = uvicorn.Server(config)
-    if client.settings.api_key is None and not keys_by_digest(database):
-        tell(f"Your key, which is shown only now: {create_key(database, 'admin', [Right.ADMIN])}")
+    if client.settings.api_key is None and not client.keys.by_digest():
+        tell(f"Your key, which is shown only now: {client.keys.create('admin', [Right.ADMIN])}")
     if client.settings.api_key is not None and len(client.settings.api_key) < MIN_KEY_CHARACTERS:
         tell("LANGLANE_API_KEY is short enough to guess. `langlane keys create` makes a safe one.")
-    roles = ["all"] if client.deployment.shared_broker is None else ["webhooks"]
+    roles = ["all"] if client.settings.broker_url is None else ["webhooks"]
     with listener, ThreadPoolExecutor(1, "langlane-workers") as thread:
         working = thread.submit(client.work, roles, stop=stop)
         working.add_done_callback(lambda _: setattr(server, "should_exit", True))

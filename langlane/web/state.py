@@ -3,11 +3,10 @@
 import asyncio
 import time
 
-from langlane.admission.gateway import Gateway
-from langlane.client import Client
+from langlane.client import Client, Key, Right, digest_of
+from langlane.client.gateway import Gateway
 from langlane.errors import NotFoundError
 from langlane.next_steps import command
-from langlane.storage.api_keys import Key, Right, digest_of, keys_by_digest
 
 # A key that is made or revoked elsewhere takes effect within this time.
 KEY_MEMORY_S = 1.0
@@ -17,7 +16,6 @@ class Server:
     def __init__(self, client: Client) -> None:
         self.client = client
         self.settings = client.settings
-        self.database = client.deployment.database
         self.gateway = Gateway(client)
         self._keys: dict[str, Key] = {}
         self._keys_read_at = -KEY_MEMORY_S
@@ -25,7 +23,7 @@ class Server:
 
     async def keys(self) -> dict[str, Key]:
         if time.monotonic() > self._keys_read_at + KEY_MEMORY_S:
-            keys = await asyncio.to_thread(keys_by_digest, self.database)
+            keys = await asyncio.to_thread(self.client.keys.by_digest)
             if (given := self.settings.api_key) is not None:
                 keys[digest_of(given)] = Key("LANGLANE_API_KEY", frozenset([Right.ADMIN]))
             self._keys, self._keys_read_at = keys, time.monotonic()
@@ -34,7 +32,7 @@ class Server:
     async def client_of(self, task: str | None) -> Client:
         task = task or self.settings.task
         if task not in self._clients:
-            if task not in await asyncio.to_thread(self.client.deployment.policies.active_by_task):
+            if task not in await asyncio.to_thread(self.client.tasks):
                 # Any other name is the caller's own text, which no command should carry.
                 name = task if task == self.settings.task else "NAME"
                 init = command(name, "init --labels FILE")

@@ -3,9 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 
 from langlane.deployment import Deployment
 from langlane.errors import BacklogError, ConfigError, ServerError
@@ -23,13 +22,7 @@ from langlane.workers.services.webhooks import WebhookSender
 
 log = logging.getLogger(__name__)
 
-ROLES = {
-    "router": Queue.ROUTE,
-    "direct": Queue.DIRECT,
-    "translate": Queue.TRANSLATE,
-    "english": Queue.ENGLISH,
-    "learned": Queue.LEARNED,
-}
+ROLES = {"router" if queue is Queue.ROUTE else queue.value: queue for queue in Queue}
 MONITOR_IDLE_S = 0.5
 STREAM_IDLE_S = 0.05
 WEBHOOK_IDLE_S = 0.2
@@ -73,41 +66,51 @@ def _named(roles: Iterable[str], settings: Settings) -> list[str]:
     return [role for role in known if role in names]
 
 
-def work(deployment: Deployment, roles: Iterable[str], drain: bool, stop: threading.Event) -> None:
+def work(deployment: Deployment, roles: Sequence[str], drain: bool, stop: threading.Event) -> None:
     names = _named(roles, deployment.settings)
-    queues = [ROLES[role] for role in names if role in ROLES]
-    pool = WorkerPool(deployment, queues)
-    for policy in deployment.policies.active_by_task().values():
-        pool.warm_up(policy)
-    # Any queue may pass a job to any lane, by a fallback or once its language is corrected.
-    follows_lanes = (
-        any(queue is not Queue.ROUTE for queue in queues)
-        or "monitor" in names
-        or ("ingest" in names and deployment.settings.results_queue)
-    )
-    feeders = set(Queue) if follows_lanes else set()
-    with pool, ExitStack() as running:
-        if pool.serves(Queue.ROUTE):
-            deployment.local_brokers.append(pool.broker)
-            running.callback(deployment.local_brokers.remove, pool.broker)
+    pool = WorkerPool(deployment, [ROLES[role] for role in names if role in ROLES])
+    pool.warm_up()
+    with ExitStack() as running:
+        if deployment.broker is None:
+            deployment.local_pools.append(pool.wake)
+            running.callback(deployment.local_pools.remove, pool.wake)
+        else:
+            from langlane.workers.runtime.celery_worker import CeleryWorker
+
+            running.enter_context(CeleryWorker(deployment.broker, pool, roles, stop))
+        running.enter_context(pool)
         services = _services(deployment, names, running)
         for service in services:
             running.enter_context(service)
         log.info("Serving %s", ", ".join(names))
+        feeders = _feeders(deployment.settings, names)
         patient_until = time.monotonic() + FEEDER_START_S
         while not stop.wait(DRAIN_CHECK_S):
             pool.raise_if_hung()
             # The pool reports an outage, and the work is still there afterwards.
             with suppress(ServerError, BacklogError):
                 if drain:
-                    pool.raise_if_stuck()
                     awaited = feeders
                     if time.monotonic() > patient_until:
                         awaited = feeders.intersection(workers.living(deployment.database))
-                    # Twice, since a service may add work while the queues are looked at.
-                    checks: list[Callable[[], bool]] = [
-                        partial(pool.jobs.any_on, awaited.union(queues)),
-                        *(each.step for each in services),
-                    ]
-                    if not any(is_busy() for is_busy in checks * 2):
+                    if _is_drained(pool, awaited, services):
                         return
+
+
+def _feeders(settings: Settings, roles: Collection[str]) -> set[Queue]:
+    """Any queue may pass a job to any lane, by a fallback or once its language is corrected."""
+    follows_lanes = (
+        any(ROLES.get(role, Queue.ROUTE) is not Queue.ROUTE for role in roles)
+        or "monitor" in roles
+        or ("ingest" in roles and settings.results_queue)
+    )
+    return set(Queue) if follows_lanes else set()
+
+
+def _is_drained(pool: WorkerPool, feeders: set[Queue], services: Sequence[Service]) -> bool:
+    pool.raise_if_stuck()
+    # Twice, since a service may add work while the queues are looked at.
+    for _ in range(2):
+        if pool.jobs.any_on(feeders.union(pool.queues)) or any(each.step() for each in services):
+            return False
+    return True

@@ -8,10 +8,8 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from langlane.datasets import DatasetRequest
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.ngrams import Ngrams
-from langlane.learning.learn import learn
 from langlane.messages import text_digest
 from langlane.statistics.sampling import text_key
 from langlane.storage.schema.evidence_tables import learned_models
@@ -84,10 +82,10 @@ class History:
         self.client.classify(self._file([*self._rows(id=None), OTHER_ROWS[0]]))
 
     def learn(self, _):
-        learn(self.client, DatasetRequest(str(self._file([*OTHER_ROWS, *self._rows()]))))
+        self.client.learn(str(self._file([*OTHER_ROWS, *self._rows()])))
 
     def learn_without_ids(self, _):
-        learn(self.client, DatasetRequest(str(self._file([*OTHER_ROWS, *self._rows(id=None)]))))
+        self.client.learn(str(self._file([*OTHER_ROWS, *self._rows(id=None)])))
 
     def check_nothing_is_left(self):
         audit_key = self.client.deployment.policies.serving(self.client.settings.task).audit_key

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from sqlalchemy import text, update
 
-from langlane.admission.submission import Source
 from langlane.errors import BacklogError, LanglaneError
 from langlane.messages import Queue, Verdict, text_digest
 from langlane.storage.policies import learning
@@ -108,7 +107,7 @@ def test_a_classified_list_leaves_nothing(client):
 
 
 def test_a_list_leaves_nothing_if_its_results_are_never_read(client):
-    client.classify_streaming(Source([SECRET], reread=True), client.active_policy())
+    client.classify_streaming([SECRET], client.active_policy())
 
     assert tables_holding(client, "Quaxx") == set()
 
@@ -174,7 +173,7 @@ def test_erase_leaves_no_digest_in_what_discover_stored(client, site):
     options = ("--translations", english, "--task", client.settings.task)
     site.run("discover", file, *options, stand_ins=True)
     digests = [text_digest(row["text"]) for row in rows]
-    assert any(digest in dump(client)["discovery_pairs"] for digest in digests)
+    assert any(digest in dump(client)["messages"] for digest in digests)
 
     client.erase(ids)
 
@@ -218,7 +217,7 @@ def test_erase_finds_a_row_by_the_id_that_classify_gave_it(client, site):
 
 def test_a_row_that_is_erased_while_its_file_is_classified_costs_no_other_row(client, site):
     file = site.folder / site.write_rows("rows.jsonl", [SECRET, *numbered(1)])
-    results = client.classify_streaming(Source(file), client.active_policy())
+    results = client.classify_streaming(file, client.active_policy())
 
     client.erase("s")
 

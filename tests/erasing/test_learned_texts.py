@@ -1,9 +1,7 @@
 import pytest
 from sqlalchemy import select
 
-from langlane.datasets import DatasetRequest
 from langlane.errors import LanglaneError
-from langlane.learning.learn import learn
 from langlane.storage.schema.evidence_tables import learned_models
 from tests.erasing.searching import tables_holding
 from tests.samples import LABELS
@@ -14,7 +12,7 @@ def learn_from(client, site, word, **options):
         {"id": f"r{n}", "text": f"{label} bug {word} {n}", "language": "te", "label": label}
         for n, label in enumerate(25 * list(LABELS))
     ]
-    return learn(client, DatasetRequest(site.write_rows("rows.jsonl", rows)), **options).model
+    return client.learn(site.write_rows("rows.jsonl", rows), **options).model
 
 
 def stored_models(client):
@@ -40,7 +38,7 @@ def test_erase_says_how_to_be_rid_of_a_model_that_learned_the_text(client, site,
 
     client.erase("r1")
     assert f"`langlane erase --old-models --task {client.settings.task}`" in caplog.text
-    second = learn(client, refit=True).model
+    second = client.learn(refit=True).model
     lifecycle.activate(lifecycle.freeze())
     assert (client.erase_old_models(), stored_models(client)) == (0, {first, second})
     client.work(drain=True)

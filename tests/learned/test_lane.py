@@ -1,11 +1,9 @@
 import pytest
 from sqlalchemy import update
 
-from langlane.datasets import DatasetRequest
 from langlane.errors import InputError, ModelUnavailableError
 from langlane.intake.labels_file import read_labels
 from langlane.learning import prequential
-from langlane.learning.learn import learn
 from langlane.storage.policies.learning import LabelledRow
 from langlane.storage.schema.evidence_tables import learned_models
 from tests.learned.invented import invented
@@ -69,7 +67,7 @@ def test_an_edited_model_is_not_activated_and_new_labels_retire_it(embedded):
     embedded.write_rows("rows.jsonl", invented(150))
     with embedded.client(task=OTHER_TASK) as client:
         client.init(LABELS, "R0")
-        learn(client, DatasetRequest("rows.jsonl"))
+        client.learn("rows.jsonl")
         lifecycle = client.lifecycle()
         lifecycle.activate(lifecycle.freeze(), check=False)
 
@@ -141,7 +139,7 @@ def test_a_multi_label_lane_is_learned(embedded):
     with embedded.client(task=OTHER_TASK) as client:
         client.init(labels, "R0")
 
-        report = learn(client, DatasetRequest(embedded.write_rows("rows.jsonl", rows)))
+        report = client.learn(embedded.write_rows("rows.jsonl", rows))
 
     assert report.held_out.accuracy > 0.9
     assert report.trials[0].crossed

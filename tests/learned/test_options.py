@@ -1,8 +1,5 @@
 import pytest
 
-from langlane.datasets import DatasetRequest
-from langlane.learning.learn import learn
-from langlane.learning.teaching import LearningOptions
 from langlane.messages import Lane
 from langlane.storage.evidence import trials
 from tests.learned.invented import invented
@@ -18,9 +15,9 @@ def client(embedded):
 
 @pytest.fixture
 def teach(client, embedded):
-    def run(rows=None, options=None, **more):
-        file = rows and DatasetRequest(embedded.write_rows("rows.jsonl", rows))
-        learn(client, file, options, **more)
+    def run(rows=None, **options):
+        file = rows and embedded.write_rows("rows.jsonl", rows)
+        client.learn(file, **options)
 
     return run
 
@@ -48,7 +45,7 @@ def correct(client, rows):
 
 
 def test_the_monitor_keeps_the_options_of_a_model_that_is_not_active_yet(client, teach):
-    teach(invented(30), LearningOptions(min_probability=0.6, target_precision=0.8, cascade=False))
+    teach(invented(30), min_probability=0.6, target_precision=0.8, cascade=False)
 
     correct(client, invented(40, start=30))
 
@@ -58,9 +55,9 @@ def test_the_monitor_keeps_the_options_of_a_model_that_is_not_active_yet(client,
 
 
 def test_the_monitor_takes_the_last_options_where_languages_have_models_of_two_ages(client, teach):
-    teach(invented(100), LearningOptions(min_probability=0.3))
+    teach(invented(100), min_probability=0.3)
     take_proposal(client)
-    teach(invented(100, start=100, language="yo"), LearningOptions(min_probability=0.6))
+    teach(invented(100, start=100, language="yo"), min_probability=0.6)
     served = take_proposal(client).learned
     assert [served[code].min_probability for code in ("sw", "yo")] == [0.3, 0.6]
 
@@ -70,22 +67,22 @@ def test_the_monitor_takes_the_last_options_where_languages_have_models_of_two_a
 
 
 def test_learn_changes_only_the_options_that_it_is_given(client, teach):
-    teach(invented(100), LearningOptions(min_probability=0.6, cascade=False))
+    teach(invented(100), min_probability=0.6, cascade=False)
     take_proposal(client)
 
-    teach(options=LearningOptions(target_precision=0.8), refit=True)
+    teach(target_precision=0.8, refit=True)
     assert options_of(take_proposal(client).learned["sw"]) == (0.6, 0.8, False)
 
     # The third of these gives the very policy of the first again.
-    teach(options=LearningOptions(target_precision=0.9))
-    teach(options=LearningOptions(target_precision=0.7))
-    teach(options=LearningOptions(target_precision=0.9))
+    teach(target_precision=0.9)
+    teach(target_precision=0.7)
+    teach(target_precision=0.9)
     teach(invented(5, start=100), refit=True)
     assert options_of(take_proposal(client).learned["sw"]) == (0.6, 0.9, False)
 
 
 def test_the_command_keeps_its_options_until_they_are_turned_off(client, teach, embedded):
-    teach(invented(100), LearningOptions(min_probability=0.6, target_precision=0.8, cascade=False))
+    teach(invented(100), min_probability=0.6, target_precision=0.8, cascade=False)
     take_proposal(client)
     refit = ("learn", "--refit", "--task", "news")
 

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from langlane.datasets import DatasetRequest
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.learned.ngrams import Ngrams
-from langlane.learning.learn import learn
 from langlane.storage.policies import learning
 from langlane.storage.schema.evidence_tables import trained_texts
 from tests.learned.invented import invented
@@ -34,7 +32,7 @@ def client(embedded):
 
 
 def stored_model(client, site, rows):
-    report = learn(client, DatasetRequest(site.write_rows("rows.jsonl", rows)))
+    report = client.learn(site.write_rows("rows.jsonl", rows))
     with client.deployment.database.read() as connection:
         return learning.load_model(connection, report.model)
 
@@ -80,6 +78,6 @@ def test_a_refit_replaces_the_model_of_a_language_whose_rows_were_all_erased(cli
     before = lifecycle.activate(lifecycle.freeze(), check=False).learned["sw"]
     client.erase([row["id"] for row in invented(100)])
 
-    report = learn(client, refit=True)
+    report = client.learn(refit=True)
 
     assert lifecycle.freeze().learned["sw"].model == report.model != before.model

@@ -6,8 +6,6 @@ from itertools import product
 import pytest
 from safetensors.numpy import load
 
-from langlane.datasets import DatasetRequest
-from langlane.learning.learn import learn
 from langlane.messages import Lane
 from langlane.storage.policies.learning import load_model
 from tests.learned.invented import invented
@@ -48,7 +46,7 @@ def insults_and_chat(language):
 def serve_learned(client, site, rows):
     """Puts every language of the rows on the learned lane, whatever its trial says."""
     numbered = [row | {"id": f"r{n}"} for n, row in enumerate(rows)]
-    report = learn(client, DatasetRequest(site.write_rows("rows.jsonl", numbered)))
+    report = client.learn(site.write_rows("rows.jsonl", numbered))
     stored = client.deployment.policies.of_task(client.settings.task)
     trained = next(each.policy for each in stored if each.policy.learned)
     client.init(policy=trained.rerouted("learned", dict.fromkeys(trained.learned, Lane.LEARNED)))

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from langlane.errors import ConfigError
 from langlane.evidence import counting
 from langlane.storage.evidence import review
+from langlane.storage.evidence.pairs import read_kinds
 from langlane.storage.evidence.trials import Trial
 from langlane.storage.metrics import traffic
 from langlane.storage.schema.evidence_tables import pairs, shadow_runs
@@ -133,7 +134,7 @@ def test_a_file_sorted_by_outcome_is_not_taken_in_its_order(audited):
     send(audited, "f" * 1030 + "r" * 2000)
 
     with audited.deployment.database.read() as connection:
-        _, kinds = counting.read_kinds(connection, trial_of(audited).id, 0, 300)
+        _, kinds = read_kinds(connection, trial_of(audited).id, 0, 300)
     assert 60 < (kinds == 3).sum() < 140
 
 

@@ -7,9 +7,7 @@ import pytest
 from typer.main import get_command
 
 from langlane.cli.main import app
-from langlane.datasets import DatasetRequest
 from langlane.errors import ConfigError
-from langlane.learning.learn import learn
 from tests import stand_ins
 from tests.learned.invented import invented
 from tests.monitor.traffic import send
@@ -103,7 +101,7 @@ def test_another_tasks_proposal_is_refused_by_id_but_may_be_built_or_imported(em
 
 def test_another_tasks_learned_model_is_refused_however_it_comes(embedded, tasks):
     default, news = tasks
-    learn(news, DatasetRequest("rows.jsonl"))
+    news.learn("rows.jsonl")
     learned = news.lifecycle().activate(news.lifecycle().freeze())
     file = embedded.write("export.json", news.export_policy(learned))
     default.classify(["login"], policy=learned.id)
@@ -114,7 +112,7 @@ def test_another_tasks_learned_model_is_refused_however_it_comes(embedded, tasks
     with pytest.raises(ConfigError, match="learned for the task news"):
         default.lifecycle().propose(learned.model_copy(update={"name": "mine"}))
 
-    learn(default, DatasetRequest("rows.jsonl"))
+    default.learn("rows.jsonl")
     assert default.lifecycle().freeze().lane_for("sw") == "learned"
 
 
@@ -124,7 +122,7 @@ def test_a_frozen_proposal_of_learn_is_refused_after_a_relabel(embedded, tasks):
     news.enqueue(rows)
     news.feedback(rows, complete=True)
     news.work(["router", "direct"], drain=True)
-    learn(news)
+    news.learn()
     news.lifecycle().freeze()
 
     news.feedback({row["id"]: "bug" for row in rows}, complete=True)
@@ -135,14 +133,14 @@ def test_a_frozen_proposal_of_learn_is_refused_after_a_relabel(embedded, tasks):
 
 def test_a_frozen_proposal_of_learn_is_refused_once_a_mended_file_shows_no_gain(embedded, tasks):
     _, news = tasks
-    learn(news, DatasetRequest("rows.jsonl"))
+    news.learn("rows.jsonl")
     news.lifecycle().freeze()
     rows = invented(150)
     mended = [
         row | {"label": its.label} for row, its in zip(rows, news.classify(rows), strict=True)
     ]
 
-    learn(news, DatasetRequest(embedded.write_rows("rows.jsonl", mended)))
+    news.learn(embedded.write_rows("rows.jsonl", mended))
 
     with pytest.raises(ConfigError, match="judged sw again, and proved no gain"):
         news.lifecycle().activate()

@@ -25,12 +25,10 @@ from langlane import Client
 from langlane.errors import ConfigError
 from langlane.inference import loaded_models
 from langlane.inference.encoders.int8.encoder import Int8Encoder
+from langlane.lanes.ways import way_id
 from langlane.messages import Lane
 from langlane.migrations import VERSION_TABLE, schema_version
-from langlane.replay.learning import learn
-from langlane.replay.sources import DatasetRequest
-from langlane.storage.api_keys import Right, create_key
-from langlane.storage.webhooks import add_webhook
+from langlane.storage.api_keys import Right
 
 TASKS = ("default", "shop", "forum")
 LABELS = {
@@ -151,7 +149,7 @@ def use_learning(client):
     """An active learned policy with a renamed label, and two policies to roll back to."""
     client.init(LABELS, "R0", translators=["Helsinki-NLP/opus-mt-de-en"])
     rows = invented(range(100, 170), "te")
-    learn(client, DatasetRequest(write("rows.jsonl", "\n".join(map(json.dumps, rows)))))
+    client.learn(write("rows.jsonl", "\n".join(map(json.dumps, rows))))
     lifecycle = client.lifecycle()
     lifecycle.activate(lifecycle.freeze())
     send_labelled(client, invented(range(200, 210), "te"))
@@ -195,7 +193,7 @@ def learned_labels(client):
 
 def policy_answers(stored):
     ways = {
-        language: {lane: stored.policy.way_id(language, lane) for lane in Lane}
+        language: {lane: way_id(stored.policy, language, lane) for lane in Lane}
         for language in ("bn", "de", "en", "sw", "te")
     }
     return {"id": stored.policy.id, "is_frozen": stored.frozen_at is not None, "ways": ways}
@@ -252,9 +250,9 @@ def make_fixture(client, folder):
     use_learning(shop)
     use_several_labels(forum)
     answers = {"learned_labels": learned_labels(shop), "pending": leave_pending(default, shop)}
-    answers["api_key"] = create_key(database, "help-desk", [Right.SUBMIT, Right.OBSERVE])
+    answers["api_key"] = default.keys.create("help-desk", [Right.SUBMIT, Right.OBSERVE])
     # Its task gets no later result, so no worker ever calls it.
-    answers["webhook"] = add_webhook(database, "forum", "http://127.0.0.1:9/results")._asdict()
+    answers["webhook"] = forum.webhooks.add("http://127.0.0.1:9/results")._asdict()
     answers["tasks"] = {task: task_answers(its) for task, its in clients.items()}
     for task, its in clients.items():
         exported = its.export_policy(its.active_policy())

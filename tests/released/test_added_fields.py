@@ -93,7 +93,7 @@ for task, saved in json.loads((folder / "answers.json").read_bytes())["tasks"].i
         assert policy.id == before["id"]
         for language, ways in before["ways"].items():
             for lane, way_id in ways.items():
-                assert policy.way_id(language, Lane(lane)) == way_id
+                assert way_id(policy, language, Lane(lane)) == way_id
     file = folder / f"exported-{{task}}.json"
     imported = client.build_policy(policy=file)
     assert imported.id == saved["active_policy"]
@@ -110,7 +110,7 @@ for change in ({"added": 0}, {"preparation": preparation}):
     assert new.id != old.id
     for read in (client.deployment.policies.get(new.id), client.build_policy(policy="new.json")):
         assert (read.id, read.added, read.preparation) == (new.id, new.added, new.preparation)
-assert new.way_id("de") != old.way_id("de")
+assert way_id(new, "de") != way_id(old, "de")
 """
 
 

@@ -9,7 +9,8 @@ from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, select
 
 from langlane.errors import ConfigError, LanglaneError
-from langlane.evidence.proposing import standing
+from langlane.evidence.judging import standing
+from langlane.lanes.ways import way_id
 from langlane.messages import Lane
 from langlane.storage.delivery.webhooks import all_webhooks
 from langlane.storage.evidence import trials
@@ -104,8 +105,8 @@ def test_policies_and_their_ways_keep_their_ids(client, release):
             assert entry.policy.id == before["id"]
             assert (entry.frozen_at is not None) == before["is_frozen"]
             for language, ways in before["ways"].items():
-                for lane, way_id in ways.items():
-                    assert entry.policy.way_id(language, Lane(lane)) == way_id
+                for lane, saved_id in ways.items():
+                    assert way_id(entry.policy, language, Lane(lane)) == saved_id
 
 
 def test_open_trials_are_closed_with_their_evidence_kept(client, release):

@@ -146,7 +146,7 @@ def test_discover_selects_what_translation_helps_and_freezes_it(site, client):
     assert report["test"]["overall"]["accuracy"] == 1
     assert report["gain"] == pytest.approx({"accuracy": 1 / 3, "low": 1 / 3, "high": 1 / 3})
     assert report["comparisons"]["translation only"]["overall"]["regressed"] == 10
-    assert count(client, tables.discovery_pairs) == 40
+    assert sum(trial["rows"] for trial in report["trials"]) == 40
     [evidence] = site.json("policy", "show", report["policy"])["evidence"]
     assert (evidence["language"], evidence["fixes"]) == ("te", 8)
     replayed = site.json("replay", "rows.jsonl", "--policy", report["policy"])

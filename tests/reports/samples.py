@@ -7,13 +7,13 @@ from langlane.messages import Lane
 from langlane.reports.figures import (
     Crossing,
     DiscoveryReport,
+    DiscoveryTrial,
     Gain,
     PolicyScores,
     PowerCurve,
     ReplayReport,
     Scores,
     Setup,
-    Trial,
 )
 
 LANGUAGES = ["en", "fr", "de", "es", "zh", "ar", "tr", "ja", "pl", "nl", "bn", "te", "am", "af"]
@@ -99,7 +99,7 @@ def trial(code, helped):
         path.append((row, fixes * math.log(1.2) + regressions * math.log(0.8)))
         if crossing is None and path[-1][1] >= math.log(THRESHOLD):
             crossing = Crossing(rows=row, fixes=fixes, regressions=regressions)
-    return Trial(
+    return DiscoveryTrial(
         language=code,
         challenger=Lane.TRANSLATE,
         rows=800,

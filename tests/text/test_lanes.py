@@ -8,6 +8,7 @@ import pytest
 
 from langlane.inference.classifier import classify_windows, verdicts
 from langlane.inference.translators.trust import is_cut_short
+from langlane.lanes.ways import way_id
 from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.messages import UNCHANGED, UNTRUSTED, Lane
 from langlane.policies.diff import differences
@@ -146,7 +147,7 @@ def test_preparation_is_part_of_the_policy(client, embedded):
     embedded.write("off.toml", 'base = "R0"\npreparation = false\n')
     on, off = (client.build_policy(LABELS, name) for name in ("R0", "off.toml"))
 
-    assert on.way_id("de") != off.way_id("de")
+    assert way_id(on, "de") != way_id(off, "de")
     assert not on.can_adopt(off)
     assert differences(on, off) == [("preparation enabled", "True", "False")]
 

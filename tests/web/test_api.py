@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from langlane.storage.api_keys import Right, create_key
+from langlane.storage.api_keys import Right
 from tests.conftest import require
 from tests.samples import LABELS
 from tests.servers import wait_until
@@ -92,7 +92,7 @@ def test_a_cursor_misses_no_result_of_many_clients(api):
 def test_every_data_route_needs_a_key_with_its_right(embedded):
     with embedded.client() as client:
         client.init(LABELS, "R0")
-        keys = {right: create_key(client.deployment.database, right, [right]) for right in Right}
+        keys = {right: client.keys.create(right, [right]) for right in Right}
     _, url = start_server(embedded)
     with http(url, None) as nobody:
         paths = nobody.get("/openapi.json").json()["paths"]

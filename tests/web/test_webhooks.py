@@ -11,8 +11,7 @@ from standardwebhooks import Webhook
 
 from examples.zammad_relay import make_relay
 from langlane.errors import InputError
-from langlane.storage.api_keys import Right, create_key
-from langlane.storage.delivery import webhooks
+from langlane.storage.api_keys import Right
 from langlane.storage.schema import access_tables
 from langlane.workers.services.webhooks import WebhookSender
 from tests.samples import LABELS, numbered
@@ -55,7 +54,7 @@ def test_every_result_is_delivered_though_the_receiver_was_down_and_the_sender_k
     secret = site.run("webhooks", "add", f"http://127.0.0.1:{port}/hook").stdout.strip()
     client.enqueue(numbered(300))
     sender = site.start("worker", "all", stand_ins=True)
-    wait_until(lambda: webhooks.states(client.deployment.database, "default")[0].failures)
+    wait_until(lambda: client.webhooks.states()[0].failures)
     sender.kill()
     assert "ConnectError" in site.run("webhooks", "list").stdout
     site.run("webhooks", "retry", site.json("webhooks", "list")[0]["id"])
@@ -85,7 +84,7 @@ def test_a_redirect_is_a_failure_and_is_not_followed(api):
 )
 def test_a_bad_url_is_refused(embedded, url):
     with embedded.client() as client, pytest.raises(InputError, match="must look like"):
-        webhooks.add_webhook(client.deployment.database, "default", url)
+        client.webhooks.add(url)
 
 
 SECRETS = ("Zebra", "Quartz", "Walrus", "T0KEN", "Falcon")
@@ -98,7 +97,7 @@ def secret_url(port):
 def test_a_webhooks_secrets_are_sent_to_its_receiver_and_shown_nowhere(embedded):
     with embedded.client() as client:
         client.init(LABELS, "R0")
-        observers_key = create_key(client.deployment.database, "observer", [Right.OBSERVE])
+        observers_key = client.keys.create("observer", [Right.OBSERVE])
     port, address = free_port(), start_server(embedded)[1]
     with http(address) as api, receiver(port, status=500) as requests:
         shown = [api.post("/v1/webhooks", json={"url": secret_url(port)}).text]
@@ -126,14 +125,14 @@ def send_one_result(client, url):
     """The URL is stored unchecked, as a database from an earlier release may have it."""
     client.init(LABELS, "R0")
     database = client.deployment.database
-    webhooks.add_webhook(database, "default", "http://127.0.0.1/replaced")
+    client.webhooks.add("http://127.0.0.1/replaced")
     with database.write() as connection:
         connection.execute(update(access_tables.webhooks).values(url=url))
     client.enqueue(numbered(1))
     client.work(["router", "direct"], drain=True)
     sender = WebhookSender(client.deployment)
     wait_until(lambda: not sender.step())
-    return webhooks.states(database, "default")[0]
+    return client.webhooks.states()[0]
 
 
 def test_a_programs_own_logging_gets_no_webhook_secret(embedded, caplog):

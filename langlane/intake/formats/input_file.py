@@ -13,8 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
+from langlane.decoding import find_encoding
 from langlane.errors import InputError, first_line
-from langlane.intake.formats.decoding import find_encoding
 
 MAX_ROW_CHARACTERS = 16_000_000
 ROW_TOO_LONG = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"

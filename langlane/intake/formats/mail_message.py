@@ -5,7 +5,7 @@ import email.policy
 from email.message import Message
 from io import BytesIO
 
-from langlane.intake.formats.decoding import find_encoding
+from langlane.decoding import find_encoding
 from langlane.intake.formats.mail_stubs import is_stub
 from langlane.intake.records import Record
 from langlane.messages import Rejection

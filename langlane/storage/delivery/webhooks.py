@@ -56,52 +56,62 @@ class WebhookState(BaseModel):
     failures: list[Failure]
 
 
-def add_webhook(database: Database, task: str, url: str) -> Webhook:
-    """It gets the results from now on."""
-    try:
-        parts = require_clear_webhook_url(url)
-    except UrlError as error:
-        raise InputError(str(error)) from None
-    if parts.scheme not in ("http", "https") or not parts.host or len(url) > MAX_URL_CHARACTERS:
-        raise InputError("A webhook's URL must look like https://host/path.")
-    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    webhook = Webhook(secrets.token_hex(6), task, url, secret)
-    with database.write() as connection:
-        connection.execute(insert(webhooks).values(webhook._asdict()))
-        place = {"position": counters.last_position(connection), "held_until": 0}
-        connection.execute(insert(outbox_readers).values(name=webhook.reader, **place))
-    return webhook
+class Webhooks:
+    """One task's."""
+
+    def __init__(self, database: Database, task: str) -> None:
+        self._database = database
+        self._task = task
+
+    def add(self, url: str) -> Webhook:
+        """It gets the results from now on."""
+        try:
+            parts = require_clear_webhook_url(url)
+        except UrlError as error:
+            raise InputError(str(error)) from None
+        if parts.scheme not in ("http", "https") or not parts.host or len(url) > MAX_URL_CHARACTERS:
+            raise InputError("A webhook's URL must look like https://host/path.")
+        secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+        webhook = Webhook(id=secrets.token_hex(6), task=self._task, url=url, secret=secret)
+        with self._database.write() as connection:
+            connection.execute(insert(webhooks).values(webhook._asdict()))
+            place = {"position": counters.last_position(connection), "held_until": 0}
+            connection.execute(insert(outbox_readers).values(name=webhook.reader, **place))
+        return webhook
+
+    def remove(self, webhook_id: str) -> None:
+        webhook = self._find(webhook_id)
+        with self._database.write() as connection:
+            connection.execute(delete(outbox_readers).filter_by(name=webhook.reader))
+            connection.execute(delete(deliveries).filter_by(webhook_id=webhook.id))
+            connection.execute(delete(webhooks).filter_by(id=webhook.id))
+
+    def retry(self, webhook_id: str) -> int:
+        """Try its failed deliveries again now. Returns how many."""
+        its_own = update(deliveries).filter_by(webhook_id=self._find(webhook_id).id)
+        failed = its_own.where(deliveries.c.error.is_not(None))
+        with self._database.write() as connection:
+            return connection.execute(failed.values(due_at=0, attempts=0)).rowcount
+
+    def states(self, listed: int = 50) -> list[WebhookState]:
+        found = all_webhooks(self._database, self._task)
+        with self._database.read() as connection:
+            return [state_of(connection, each, listed) for each in found]
+
+    def _find(self, webhook_id: str) -> Webhook:
+        for webhook in all_webhooks(self._database, self._task):
+            if webhook.id == webhook_id:
+                return webhook
+        raise NotFoundError(f"The task {self._task} has no webhook with that id.")
 
 
 def all_webhooks(database: Database, task: str | None = None) -> list[Webhook]:
     query = select(webhooks).order_by(webhooks.c.id)
     with database.read() as connection:
         return [
-            Webhook(*row)
+            Webhook(**row._asdict())
             for row in connection.execute(query.filter_by(task=task) if task else query)
         ]
-
-
-def find_webhook(database: Database, task: str, webhook_id: str) -> Webhook:
-    for webhook in all_webhooks(database, task):
-        if webhook.id == webhook_id:
-            return webhook
-    raise NotFoundError(f"The task {task} has no webhook with that id.")
-
-
-def remove_webhook(database: Database, webhook: Webhook) -> None:
-    with database.write() as connection:
-        connection.execute(delete(outbox_readers).filter_by(name=webhook.reader))
-        connection.execute(delete(deliveries).filter_by(webhook_id=webhook.id))
-        connection.execute(delete(webhooks).filter_by(id=webhook.id))
-
-
-def retry_now(database: Database, webhook: Webhook) -> int:
-    failed = (
-        update(deliveries).filter_by(webhook_id=webhook.id).where(deliveries.c.error.is_not(None))
-    )
-    with database.write() as connection:
-        return connection.execute(failed.values(due_at=0, attempts=0)).rowcount
 
 
 def state_of(connection: Connection, webhook: Webhook, listed: int) -> WebhookState:
@@ -128,12 +138,6 @@ def state_of(connection: Connection, webhook: Webhook, listed: int) -> WebhookSt
         given_up=total - waiting,
         failures=failures,
     )
-
-
-def states(database: Database, task: str, listed: int = 50) -> list[WebhookState]:
-    found = all_webhooks(database, task)
-    with database.read() as connection:
-        return [state_of(connection, each, listed) for each in found]
 
 
 def take_from_outbox(database: Database, webhook: Webhook, most: int) -> bool:

@@ -60,19 +60,18 @@ def record_sample(
     copies = defaultdict(list)
     for batch, entry, audit in sample:
         for trial_id in audit.shadows:
-            place = (entry.message_id, batch.call, audit.draw, audit.rank)
-            copies[trial_id, audit.text_key].append(place)
+            text = {"trial_id": trial_id, "text_key": audit.text_key}
+            place = {"call": batch.call, "draw": audit.draw, "rank": audit.rank}
+            copies[trial_id, audit.text_key].append(text | place | {"message_id": entry.message_id})
     # One order for all writers, so that they cannot deadlock.
-    totals = _COUNT_TEXTS.execute(
-        connection, [(*key, len(its)) for key, its in sorted(copies.items())]
-    ).all()
+    counted = [copies[key][0] | {"copies": len(copies[key])} for key in sorted(copies)]
     new = [
-        (id_, key, *copies[id_, key][0])
-        for id_, key, total in totals
-        if total == len(copies[id_, key])
+        copies[trial_id, key][0]
+        for trial_id, key, total in _COUNT_TEXTS.execute(connection, counted).all()
+        if total == len(copies[trial_id, key])
     ]
     _ADD_PAIRS.execute(connection, new)
-    kept = {(trial_id, message_id) for trial_id, _, message_id, *_ in new}
+    kept = {(pair["trial_id"], pair["message_id"]) for pair in new}
     work: dict[tuple[str, Shadow], list[Entry]] = defaultdict(list)
     for batch, entry, audit in sample:
         for shadow in {
@@ -80,7 +79,16 @@ def record_sample(
         }:
             work[batch.task, shadow].append(entry._replace(route=shadow.route))
     return [
-        Batch(task, LIVE, Priority.SHADOW, now, now, entries, shadow.queue, entered_at=now)
+        Batch(
+            task=task,
+            run=LIVE,
+            priority=Priority.SHADOW,
+            call=now,
+            turn=now,
+            entries=entries,
+            queue=shadow.queue,
+            entered_at=now,
+        )
         for (task, shadow), entries in work.items()
     ]
 

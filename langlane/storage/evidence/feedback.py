@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Text, bindparam, case, select
 
-from langlane.evidence.counting import UPDATE_PAIR
 from langlane.statistics.progress import kind_of
 from langlane.statistics.standing import FILE_TRIAL
 from langlane.storage.bulk import BulkInsert, among
 from langlane.storage.database import Now
 from langlane.storage.evidence import proposals
+from langlane.storage.evidence.pairs import UPDATE_PAIR
 from langlane.storage.evidence.trials import open_trials
 from langlane.storage.messages.admission import Scope
 from langlane.storage.schema.evidence_tables import feedback, pairs, trials
@@ -80,8 +80,8 @@ def record(
             is_complete = origin is LabelOrigin.COMPLETE or known.is_complete
             new = known._replace(blind_label=label, is_complete=is_complete)
         if new != known:
-            flags = bool(new.is_complete), bool(new.is_asked)
-            rows.append((new.message_id, new.blind_label, flags[0], new.correction, flags[1]))
+            flags = {"is_complete": bool(new.is_complete), "is_asked": bool(new.is_asked)}
+            rows.append(new._asdict() | flags)
             if origin is not LabelOrigin.CORRECTION:
                 blind[known.message_id] = label
                 if known.blind_label not in (None, label):

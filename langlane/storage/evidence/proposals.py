@@ -1,13 +1,41 @@
 """A task's proposals, of which at most one is open. Changes need `hold_evidence`."""
 
 from collections.abc import Collection
+from enum import StrEnum
 from typing import Any
 
+from pydantic import BaseModel
 from sqlalchemy import Connection, insert, select, update
 
-from langlane.statistics.case import Case, Proposal, State
+from langlane.statistics.case import Case
 from langlane.storage.database import Now
 from langlane.storage.schema.evidence_tables import proposals, trials
+
+
+class State(StrEnum):
+    OPEN = "open"
+    STALE = "stale"
+    FROZEN = "frozen"
+
+
+class Proposal(BaseModel):
+    id: int
+    state: State
+    stale_because: str | None
+    made_at: float
+    made_by: str
+    policy: str
+    # The active policy when it was made.
+    base: str
+    case: Case
+    # Whether it has been activated, which makes it one of the task's earlier policies.
+    has_served: bool = False
+    # What speaks against activating it today.
+    objections: list[str] = []
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.state is not State.STALE and not self.has_served
 
 
 def latest(connection: Connection, task: str, policy_id: str | None = None) -> Proposal | None:

@@ -21,12 +21,12 @@ from sqlalchemy import (
     update,
 )
 
-from langlane.statistics.case import State
 from langlane.statistics.progress import Kind
 from langlane.storage.bulk import BulkInsert, among
 from langlane.storage.database import Now
 from langlane.storage.evidence import proposals
 from langlane.storage.evidence.feedback import tell_trials
+from langlane.storage.evidence.proposals import State
 from langlane.storage.evidence.trials import Trial, open_trials
 from langlane.storage.messages.admission import Scope
 from langlane.storage.messages.results import in_scope
@@ -141,7 +141,8 @@ def hand_out_unsure(connection: Connection, task: str, request: ReviewRequest) -
 def _reserve(
     connection: Connection, task: str, reviewer: str, ids: list[int], *, is_audit: bool
 ) -> None:
-    _ASK.execute(connection, [(id_, is_audit) for id_ in ids], _task=task, _reviewer=reviewer)
+    rows = [{"message_id": id_, "is_asked": is_audit} for id_ in ids]
+    _ASK.execute(connection, rows, _task=task, _reviewer=reviewer)
 
 
 def skip(connection: Connection, message_id: int) -> None:

@@ -3,8 +3,8 @@
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from langlane.evidence.counting import CHECKPOINT_PAIRS, read_kinds
 from langlane.statistics.progress import OUTCOMES
+from langlane.storage.evidence.pairs import CHECKPOINT_PAIRS, read_kinds
 from langlane.storage.evidence.trials import Trial, read_progress
 from langlane.storage.schema.evidence_tables import checkpoints
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from langlane.lanes.ways import way_id
 from langlane.messages import Lane
 from langlane.policies.policy import Policy
 from langlane.statistics import budget
@@ -131,9 +132,9 @@ def add_trial(
             task=task,
             language=language,
             serving_lane=serving.lane_for(language),
-            serving_way=serving.way_id(language),
+            serving_way=way_id(serving, language),
             challenger_lane=challenger.lane,
-            challenger_way=challenger.policy.way_id(language, challenger.lane),
+            challenger_way=way_id(challenger.policy, language, challenger.lane),
             challenger_policy=challenger.policy.id,
             training_labels=challenger.training_labels,
             opened_at=Now(),
@@ -153,7 +154,7 @@ def training_labels(connection: Connection, task: str, serving: Policy) -> dict[
     return {
         language: count
         for language, way, closed_at, count in connection.execute(query)
-        if closed_at is None or way == serving.way_id(language)
+        if closed_at is None or way == way_id(serving, language)
     }
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypedDict
 
 from sqlalchemy import (
     ARRAY,
@@ -29,7 +30,7 @@ from langlane.storage.evidence.audits import keep_call_open
 from langlane.storage.evidence.trials import hold_evidence
 from langlane.storage.messages import traces
 from langlane.storage.metrics import counters
-from langlane.storage.policies.learning import count_learned
+from langlane.storage.policies.learning import learned_texts
 from langlane.storage.queue.batches import (
     Arrival,
     Batch,
@@ -77,6 +78,10 @@ class Scope:
         each = select(found.correlate_except(_KEYED).scalar_subquery()).select_from(listed)
         return messages.c.id == func.any(func.array(each.scalar_subquery()))
 
+    def entry(self, message_id: int, *, revision: int, characters: int) -> Entry:
+        route = Route(policy_id=self.policy_id)
+        return Entry(message_id=message_id, revision=revision, characters=characters, route=route)
+
     def hold(self, connection: Connection) -> None:
         """Be the only one who adds or changes this scope's messages."""
         hold_lock(connection, f"{self.task}/{self.run}")
@@ -97,11 +102,8 @@ class Call:
     continues: bool = False
     is_long: bool = False
 
-    def add_jobs(
-        self, connection: Connection, now: float, new: Iterable[tuple[int, int, int]]
-    ) -> list[Arrival]:
-        """`new` has each message's id, revision and length."""
-        scope, route = self.scope, Route(self.scope.policy_id)
+    def add_jobs(self, connection: Connection, now: float, entries: list[Entry]) -> list[Arrival]:
+        scope = self.scope
         if self.started_at and now > self.started_at + LONGEST_CALL_S and scope.run == LIVE:
             keep_call_open(connection, scope.task, self.started_at, is_open=False)
             self.started_at = None
@@ -109,13 +111,18 @@ class Call:
         self.is_long |= self.continues
         if self.is_long and scope.run == LIVE:
             keep_call_open(connection, scope.task, self.started_at, is_open=self.continues)
-        entries = [Entry(*message, route) for message in new]
         # Each message waits as if it had come a second after the one before. So calls take turns,
         # and a small one does not wait for the end of a large one.
         turn = self.started_at + self.sent
         self.sent += len(entries)
         batch = Batch(
-            scope.task, scope.run, self.priority, self.started_at, turn, entries, entered_at=now
+            task=scope.task,
+            run=scope.run,
+            priority=self.priority,
+            call=self.started_at,
+            turn=turn,
+            entries=entries,
+            entered_at=now,
         )
         return add_batches(connection, [batch])
 
@@ -127,11 +134,17 @@ class Admission(Enum):
     UPDATED = auto()
 
 
-_NEW_COLUMNS = ("key", "text", "text_digest", "given_language", "input")
-_NewRow = tuple[str, str, str, str | None, str | None]
+class _NewRow(TypedDict):
+    key: str
+    text: str
+    text_digest: str
+    given_language: str | None
+    input: str | None
+
+
 _INSERT = BulkInsert(
     messages,
-    _NEW_COLUMNS,
+    list(_NewRow.__annotations__),
     lambda statement: statement.returning(messages.c.key, messages.c.id),
     revision=literal(1),
     **{
@@ -181,7 +194,13 @@ def _admit(
         digests[key] = digest
         admissions.append(Admission.UPDATED if known else Admission.NEW)
         own = escaped_json(message.input) if scope.run == LIVE else None
-        rows[key] = (key, message.text, digest, message.language, own)
+        rows[key] = _NewRow(
+            key=key,
+            text=message.text,
+            text_digest=digest,
+            given_language=message.language,
+            input=own,
+        )
     if not rows:
         if call.is_long and call.started_at and scope.run == LIVE:
             keep_call_open(connection, scope.task, call.started_at, is_open=call.continues)
@@ -189,10 +208,12 @@ def _admit(
     now, count = database_time(connection), len(rows)
     replaced = {row.id: rows.pop(row.key) for row in stored if row.key in rows}
     arrivals = _forget_texts(connection, scope.task, replaced) if replaced else []
-    new = [_replace(connection, id_, row, now) for id_, row in replaced.items()]
+    new = [_replace(connection, scope, id_, row, now) for id_, row in replaced.items()]
     shared = {"_task": scope.task, "_run": scope.run, "_enqueued_at": now}
-    ids = {row.key: row.id for row in _INSERT.execute(connection, list(rows.values()), **shared)}
-    new += [(ids[key], 1, len(row[1])) for key, row in rows.items()]
+    ids = {row.key: row.id for row in _INSERT.execute(connection, rows.values(), **shared)}
+    new += [
+        scope.entry(ids[key], revision=1, characters=len(row["text"])) for key, row in rows.items()
+    ]
     arrivals += call.add_jobs(connection, now, new)
     if scope.run == LIVE:
         _count_in(connection, call, count)
@@ -222,24 +243,21 @@ def _forget_texts(connection: Connection, task: str, message_ids: Collection[int
     traces.erase_copies(connection, task, texts)
     listed = among(connection, rejected_deliveries.c.key, set[str]().union(*texts.values()))
     traces.erase_set_aside(connection, task, listed)
-    traces.warn_of_learned(task, count_learned(connection, task, texts))
+    traces.warn_of_learned(task, len(learned_texts(connection, task, texts)))
     return arrivals
 
 
 def _replace(
-    connection: Connection, message_id: int, row: _NewRow, now: float
-) -> tuple[int, int, int]:
-    values = dict(zip(_NEW_COLUMNS, row, strict=True)) | {"input": json.loads(row[-1] or "null")}
+    connection: Connection, scope: Scope, message_id: int, row: _NewRow, now: float
+) -> Entry:
+    values = {**row, "input": json.loads(row["input"] or "null")}
     change = (
         update(messages)
         .filter_by(id=message_id)
         .values(revision=messages.c.revision + 1, enqueued_at=now, **values)
     )
-    return (
-        message_id,
-        connection.execute(change.returning(messages.c.revision)).scalar_one(),
-        len(row[1]),
-    )
+    revision = connection.execute(change.returning(messages.c.revision)).scalar_one()
+    return scope.entry(message_id, revision=revision, characters=len(row["text"]))
 
 
 def _count_in(connection: Connection, call: Call, count: int) -> None:
@@ -262,7 +280,7 @@ def requeue(
 ) -> tuple[int, list[Arrival]]:
     """Give failed and fallback messages a new revision and a job. Earlier results stay."""
     to_redo = (
-        select(messages.c.id, messages.c.revision + 1, func.length(messages.c.text))
+        select(messages.c.id, messages.c.revision, func.length(messages.c.text).label("length"))
         .add_columns(results.c.status, results.c.fallback_reason)
         .join_from(messages, results, has_current_result())
         .where(or_(results.c.status == Status.FAILED, results.c.fallback_reason.is_not(None)))
@@ -279,7 +297,10 @@ def requeue(
                 .where(among(connection, messages.c.id, [row.id for row in rows]))
                 .values(revision=messages.c.revision + 1)
             )
-            new = sorted((row[0], row[1], row[2]) for row in rows)
+            new = sorted(
+                scope.entry(row.id, revision=row.revision + 1, characters=row.length)
+                for row in rows
+            )
             arrivals += call.add_jobs(connection, database_time(connection), new)
             if scope.run == LIVE:
                 kinds = Counter(counters.kind_of(row.status, row.fallback_reason) for row in rows)

@@ -11,7 +11,7 @@ from langlane.storage.messages import traces
 from langlane.storage.messages.admission import Scope
 from langlane.storage.messages.copies import copies_with_ids
 from langlane.storage.messages.translations import purge
-from langlane.storage.policies.learning import count_learned
+from langlane.storage.policies.learning import learned_texts
 from langlane.storage.queue.batches import database_time
 from langlane.storage.schema.evidence_tables import examples
 from langlane.storage.schema.tables import (
@@ -43,7 +43,7 @@ def erase_ids(database: Database, task: str, ids: Collection[str]) -> set[str]:
             traces.erase_copies(connection, task, texts)
             listed = among(connection, rejected_deliveries.c.key, chunk)
             found.update(*texts.values(), traces.erase_set_aside(connection, task, listed))
-            learned += count_learned(connection, task, texts)
+            learned += len(learned_texts(connection, task, texts))
     traces.warn_of_learned(task, learned)
     return found
 

@@ -1,16 +1,16 @@
-"""What replays read and keep. None of it is a live result or live evidence."""
+"""Reads a replay's results, none of which is live."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, delete, insert, select
+from sqlalchemy import Row, select
 
-from langlane.messages import Lane, Queue
-from langlane.storage.database import Database, chunks
+from langlane.lanes.table import LANES
+from langlane.messages import Queue
+from langlane.storage.database import Database
 from langlane.storage.messages.admission import Scope
 from langlane.storage.queue.batches import Visit
 from langlane.storage.schema.tables import (
-    discovery_pairs,
     has_current_result,
     messages,
     results,
@@ -58,31 +58,13 @@ def _prediction(row: Row[Any]) -> Prediction:
     path = [Visit(*visit) for visit in row.path]
     translating_s = sum(visit.compute_s for visit in path if visit.queue == Queue.TRANSLATE)
     return Prediction(
-        row.label,
-        row.error,
-        row.fallback_reason,
+        label=row.label,
+        error=row.error,
+        fallback_reason=row.fallback_reason,
         translated=row.translation is not None,
         queue_wait_s=sum(visit.started_at - visit.entered_at for visit in path),
         classify_s=sum(visit.compute_s for visit in path) - translating_s,
         translate_s=translating_s if row.translation is None else row.compute_s,
-        probability=row.score if row.lane == Lane.LEARNED else None,
+        probability=row.score if row.lane and LANES[row.lane].learns_from_labels else None,
         needs_review=row.needs_review,
     )
-
-
-class Pair(NamedTuple):
-    example_id: str
-    direct_right: bool
-    challenger_right: bool
-
-
-def store_pairs(
-    database: Database, discovery: str, language: str, challenger: Lane, pairs: Sequence[Pair]
-) -> None:
-    """Keep a trial's paired outcomes in their order, in place of an earlier attempt's."""
-    trial = {"discovery": discovery, "language": language, "challenger": challenger}
-    rows = [trial | {"position": at} | pair._asdict() for at, pair in enumerate(pairs)]
-    with database.write() as connection:
-        connection.execute(delete(discovery_pairs).filter_by(**trial))
-        for chunk in chunks(rows):
-            connection.execute(insert(discovery_pairs), chunk)

@@ -4,9 +4,9 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import ColumnElement, Connection, Text, cast, delete, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, delete, select, tuple_, update
 
-from langlane.messages import DIGEST_LENGTH, text_digest
+from langlane.messages import text_digest
 from langlane.next_steps import command
 from langlane.storage.bulk import among
 from langlane.storage.messages.copies import copies_of_texts, is_same_message, reported_id
@@ -23,7 +23,6 @@ from langlane.storage.schema.evidence_tables import (
 )
 from langlane.storage.schema.tables import (
     LIVE,
-    discovery_pairs,
     has_current_result,
     messages,
     rejected_deliveries,
@@ -70,12 +69,7 @@ def erase_messages(
     """Needs `hold_evidence`."""
     if message_ids:
         detach(connection, task, message_ids, keep_imported=keep_imported)
-        digests = delete_messages(connection, message_ids)
-        # The id of a labelled row that came with none starts with its text's digest.
-        start = cast(func.substr(discovery_pairs.c.example_id, 1, DIGEST_LENGTH), Text)
-        connection.execute(
-            update(discovery_pairs).where(among(connection, start, digests)).values(example_id="")
-        )
+        delete_messages(connection, message_ids)
 
 
 def delete_messages(connection: Connection, message_ids: Collection[int]) -> list[str]:

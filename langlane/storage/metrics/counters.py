@@ -32,7 +32,10 @@ def kind_of(status: str, fallback_reason: str | None) -> str:
 
 def change(connection: Connection, changes: Changes) -> Changes:
     # One order for all writers, so that they cannot deadlock.
-    rows = [(*key, step) for key, step in sorted(changes.items())]
+    rows = [
+        {"task": task, "name": name, "value": step}
+        for (task, name), step in sorted(changes.items())
+    ]
     return {(task, name): value for task, name, value in _ADD.execute(connection, rows)}
 
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from operator import itemgetter
 
 from sqlalchemy import Connection, delete, func, select
 
@@ -91,15 +92,23 @@ class Tally:
         self._histograms[measure, subject].add(0, count, each_s * count)
 
     def store(self, connection: Connection, now: float) -> None:
-        # One order for all writers, so that they cannot deadlock.
-        rows = sorted(
-            (span, measure, span and int(now // span * span), subject, bucket, *sums)
+        rows = [
+            {
+                "span": span,
+                "measure": measure,
+                "start": span and int(now // span * span),
+                "subject": subject,
+                "bucket": bucket,
+                "messages": count,
+                "seconds": seconds,
+            }
             for (measure, subject), histogram in self._histograms.items()
-            for bucket, sums in histogram.buckets.items()
+            for bucket, (count, seconds) in histogram.buckets.items()
             for span in _SPANS.get(measure, Span)
-        )
+        ]
         if rows:
-            _ADD.execute(connection, rows)
+            # One order for all writers, so that they cannot deadlock.
+            _ADD.execute(connection, sorted(rows, key=itemgetter(*_KEY)))
 
 
 def histograms(

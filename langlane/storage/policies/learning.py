@@ -70,7 +70,7 @@ def add_examples(connection: Connection, task: str, rows: Iterable[LabelledRow])
             if texts.get((row.key, row.language), row.text) != row.text
         ]
         purge_texts(connection, replaced, keep_imported=True)
-        _ADD_EXAMPLES.execute(connection, [row[:4] for row in chunk], _task=task)
+        _ADD_EXAMPLES.execute(connection, [row._asdict() for row in chunk], _task=task)
 
 
 def labelled_rows(connection: Connection, task: str) -> list[LabelledRow]:
@@ -111,7 +111,7 @@ def mark_trained(connection: Connection, task: str, texts: Iterable[str]) -> Non
     if (key := _audit_key(connection, task)) is None:
         return
     for chunk in chunks(sorted({_mark(key, text) for text in texts}), 10_000):
-        _MARK_TRAINED.execute(connection, [(mark,) for mark in chunk], _task=task)
+        _MARK_TRAINED.execute(connection, [{"text_key": mark} for mark in chunk], _task=task)
 
 
 def learned_texts(connection: Connection, task: str, texts: Iterable[str]) -> set[str]:
@@ -124,11 +124,6 @@ def learned_texts(connection: Connection, task: str, texts: Iterable[str]) -> se
     for chunk in chunks(set(marks.values())):
         found.update(connection.scalars(stored.where(trained_texts.c.text_key.in_(chunk))))
     return {text for text, mark in marks.items() if mark in found}
-
-
-def count_learned(connection: Connection, task: str, texts: Iterable[str]) -> int:
-    """How many distinct texts among these a model of the task was trained on."""
-    return len(learned_texts(connection, task, texts))
 
 
 def _mark(audit_key: str, text: str) -> str:

@@ -22,11 +22,13 @@ def erase_old_models(database: Database, policies: PolicyStore, task: str) -> in
     with database.write() as connection:
         trials.hold_evidence(connection, task)
         own = {model for model in stored if ownership.model_owners(connection, model) == [task]}
-        in_use = (policies.get(each).served_models for each in _policies_in_use(connection, task))
+        in_use = (
+            policies.get(each).served_learned_models for each in _policies_in_use(connection, task)
+        )
         old = own.difference(*in_use)
 
         def needs_one(policy_id: str) -> bool:
-            return not old.isdisjoint(policies.get(policy_id).served_models)
+            return not old.isdisjoint(policies.get(policy_id).served_learned_models)
 
         tried = [
             trial

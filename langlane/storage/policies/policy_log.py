@@ -6,6 +6,7 @@ from enum import StrEnum
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, insert, select, update
 
+from langlane.lanes.ways import way_id
 from langlane.policies.policy import Policy
 from langlane.storage.database import Now
 from langlane.storage.evidence import proposals, trials
@@ -51,7 +52,7 @@ def log(
     connection.execute(insert(policy_log).values(task=task, at=Now(), **entry))
 
 
-def read_log(connection: Connection, task: str, limit: int = 1000) -> list[LogEntry]:
+def read_log(connection: Connection, task: str, limit: int) -> list[LogEntry]:
     """The latest entries, oldest first."""
     query = select(policy_log).filter_by(task=task).order_by(policy_log.c.id.desc()).limit(limit)
     return [LogEntry.model_validate(row._asdict()) for row in connection.execute(query)][::-1]
@@ -110,7 +111,7 @@ def switch(
     outdated = [
         trial
         for trial in trials.open_trials(connection, task)
-        if trial.serving_way != policy.way_id(trial.language)
+        if trial.serving_way != way_id(policy, trial.language)
         or not policy.can_adopt(store.get(trial.challenger_policy))
     ]
     trials.close(connection, outdated)

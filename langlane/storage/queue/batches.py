@@ -4,12 +4,14 @@ A row for each batch leaves two writes for each message, its own and its result'
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, select, text
 
+from langlane.lanes.definition import Capacity
+from langlane.lanes.table import QUEUES
 from langlane.messages import Lane, Queue
 from langlane.storage.bulk import BulkInsert, among, json_text
 from langlane.storage.database import Now
@@ -25,20 +27,8 @@ class Priority(IntEnum):
     SHADOW = 3
 
 
-class Capacity(NamedTuple):
-    messages: int
-    characters: int
-
-
-CAPACITY = {
-    Queue.ROUTE: Capacity(1024, 2_000_000),
-    Queue.DIRECT: Capacity(512, 128_000),
-    Queue.TRANSLATE: Capacity(128, 24_000),
-    Queue.ENGLISH: Capacity(512, 128_000),
-    Queue.LEARNED: Capacity(1024, 128_000),
-}
 # Live messages may have to wait for the batch in hand.
-SHADOW_CAPACITY = Capacity(32, 8_000)
+SHADOW_CAPACITY = Capacity(messages=32, characters=8_000)
 
 
 class Route(NamedTuple):
@@ -96,22 +86,25 @@ class Batch:
 
     @classmethod
     def from_row(cls, row: Row[Any]) -> "Batch":
-        entries = [Entry._make((*own, Route(*route))) for *own, route in row.entries]
-        path = [Visit(*visit) for visit in row.path]
-        place = (
-            Queue(row.queue),
-            row.entered_at,
-            row.due_at,
-            row.attempts,
-            row.deaths,
-            path,
-            row.id,
+        return cls(
+            task=row.task,
+            run=row.run,
+            priority=Priority(row.priority),
+            call=row.call,
+            turn=row.turn,
+            entries=[Entry._make((*own, Route(*route))) for *own, route in row.entries],
+            queue=Queue(row.queue),
+            entered_at=row.entered_at,
+            due_at=row.due_at,
+            attempts=row.attempts,
+            deaths=row.deaths,
+            path=[Visit(*visit) for visit in row.path],
+            id=row.id,
         )
-        return cls(row.task, row.run, Priority(row.priority), row.call, row.turn, entries, *place)
 
     @property
     def capacity(self) -> Capacity:
-        return SHADOW_CAPACITY if self.priority is Priority.SHADOW else CAPACITY[self.queue]
+        return SHADOW_CAPACITY if self.priority is Priority.SHADOW else QUEUES[self.queue].capacity
 
     def split(self, most: int | None = None) -> Iterator["Batch"]:
         """Parts that fit the queue's capacity, and have at most `most` entries."""
@@ -130,22 +123,9 @@ class Batch:
 
 
 _NOW = select(Now())
-_PLAIN = (
-    "task",
-    "run",
-    "priority",
-    "call",
-    "turn",
-    "queue",
-    "entered_at",
-    "due_at",
-    "attempts",
-    "deaths",
-)
-_DERIVED = ("language", "size", "fullness", "first_message", "last_message", "entries", "path")
 _INSERT = BulkInsert(
     batches,
-    (*_PLAIN, *_DERIVED),
+    [column.name for column in batches.c if column.name not in ("id", "claim")],
     lambda statement: statement.returning(batches.c.id, batches.c.queue, batches.c.priority),
 )
 
@@ -156,21 +136,19 @@ def add_batches(connection: Connection, new: Iterable[Batch]) -> list[Arrival]:
     return [Arrival(id_, Queue(queue), Priority(priority)) for id_, queue, priority in stored]
 
 
-def _row(batch: Batch) -> tuple[object, ...]:
+def _row(batch: Batch) -> dict[str, object]:
     entries, capacity = batch.entries, batch.capacity
     ids = [entry.message_id for entry in entries]
     characters = sum(entry.characters for entry in entries)
-    return (
-        *(getattr(batch, name) for name in _PLAIN),
-        # A mixed claim would load one translator after another for a few rows each.
-        entries[0].route.language if batch.queue is Queue.TRANSLATE else "",
-        len(entries),
-        max(len(entries) / capacity.messages, characters / capacity.characters),
-        min(ids),
-        max(ids),
-        json_text(entries),
-        json_text(batch.path),
-    )
+    return {each.name: getattr(batch, each.name) for each in fields(batch)} | {
+        "language": entries[0].route.language if QUEUES[batch.queue].keeps_languages_apart else "",
+        "size": len(entries),
+        "fullness": max(len(entries) / capacity.messages, characters / capacity.characters),
+        "first_message": min(ids),
+        "last_message": max(ids),
+        "entries": json_text(entries),
+        "path": json_text(batch.path),
+    }
 
 
 def hold_all_batches(connection: Connection) -> None:

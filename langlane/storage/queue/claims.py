@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete
 
+from langlane.lanes.table import QUEUES
 from langlane.messages import Queue, Status, Verdict, storable
 from langlane.storage.bulk import BulkInsert, json_text
 from langlane.storage.database import Now
@@ -74,10 +75,19 @@ class Claim:
 _TAKE_BACK = (
     delete(batches).where(batches.c.claim == bindparam("token")).returning(batches.c.id, Now())
 )
-_VERDICT = ("status", "error", "label", "score", "top", "needs_review", "out_of_scope")
+_NO_VERDICT = dict.fromkeys(Verdict._fields) | Verdict._field_defaults | {"top": None}
 _INSERT_RESULTS = BulkInsert(
     results,
-    ("position", "message_id", "revision", "path", *_VERDICT, *Route._fields),
+    (
+        "position",
+        "message_id",
+        "revision",
+        "path",
+        "status",
+        "error",
+        *Verdict._fields,
+        *Route._fields,
+    ),
     finished_at=bindparam("now", type_=results.c.finished_at.type),
 )
 
@@ -102,16 +112,21 @@ class _Settlement:
         self._claim, self._now, self._each_s = claim, now, each_s
         self._onward: list[Batch] = []
         self._retried: list[Batch] = []
-        self._results: list[tuple[object, ...]] = []
+        self._results: list[dict[str, object]] = []
         self._sample: list[tuple[Batch, Entry, Audit]] = []
-        self._shadow_runs: list[tuple[object, ...]] = []
+        self._shadow_runs: list[dict[str, object]] = []
         self._counts: counters.Changes = defaultdict(int)
         self._tally = Tally()
 
     def add(self, jobs: Sequence[Job], outcomes: Mapping[int, Outcome]) -> None:
         batch, now = jobs[0].batch, self._now
-        times = (batch.entered_at, self._claim.claimed_at, now)
-        visit = Visit._make((batch.queue, *(round(at, 4) for at in times), round(self._each_s, 7)))
+        visit = Visit(
+            queue=batch.queue,
+            entered_at=round(batch.entered_at, 4),
+            started_at=round(self._claim.claimed_at, 4),
+            left_at=round(now, 4),
+            compute_s=round(self._each_s, 7),
+        )
         path = [*batch.path, visit]
         moves: dict[tuple[Queue, str | None], list[Entry]] = defaultdict(list)
         retries: dict[Retry, list[Entry]] = defaultdict(list)
@@ -122,8 +137,8 @@ class _Settlement:
                 queue, route, audit = outcome
                 if audit is not None:
                     self._sample.append((batch, job.entry, audit))
-                language = route.language if queue is Queue.TRANSLATE else None
-                moves[queue, language].append(Entry(*job.entry[:3], route))
+                language = route.language if QUEUES[queue].keeps_languages_apart else None
+                moves[queue, language].append(job.entry._replace(route=route))
             elif isinstance(outcome, Retry):
                 retries[outcome].append(job.entry)
             else:
@@ -156,7 +171,7 @@ class _Settlement:
             ADD_SHADOW_RUNS.execute(connection, self._shadow_runs)
         if self._results:
             first = counters.take_positions(connection, len(self._results), self._counts)
-            rows = [(position, *row) for position, row in enumerate(self._results, first)]
+            rows = (row | {"position": at} for at, row in enumerate(self._results, first))
             _INSERT_RESULTS.execute(connection, rows, now=self._now)
         self._tally.store(connection, self._now)
         return arrivals
@@ -166,7 +181,11 @@ class _Settlement:
     ) -> None:
         if batch.run == LIVE:
             each_s = sum(visit.compute_s for visit in path if visit.queue != Queue.ROUTE)
-            ways = Counter(job.route[1:3] for job, its in finished if isinstance(its, Verdict))
+            ways = Counter(
+                (job.route.language, job.route.lane)
+                for job, its in finished
+                if isinstance(its, Verdict)
+            )
             for (code, lane), count in ways.items():
                 self._tally.count(Measure.COST, f"{batch.task}/{code}/{lane}", count, each_s)
                 if batch.priority is not Priority.SHADOW:
@@ -177,22 +196,18 @@ class _Settlement:
             for job, outcome in finished:
                 label = outcome.label if isinstance(outcome, Verdict) else None
                 self._shadow_runs.append(
-                    (job.entry.message_id, job.route.policy_id, job.route.lane, label)
+                    job.route._asdict() | {"message_id": job.entry.message_id, "label": label}
                 )
             return
         written_path = json_text(path)
-        verdict: tuple[object, ...]
         for job, outcome in finished:
+            row = job.entry._asdict() | job.route._asdict() | {"path": written_path}
             if isinstance(outcome, Failed):
-                status, verdict = (
-                    Status.FAILED,
-                    (storable(outcome.error), None, None, None, False, False),
-                )
+                row |= _NO_VERDICT | {"status": Status.FAILED, "error": storable(outcome.error)}
             else:
-                status, verdict = (
-                    Status.DONE,
-                    (None, *outcome[:2], json_text(outcome.top), *outcome[3:]),
-                )
-            self._results.append((*job.entry[:2], written_path, status, *verdict, *job.route))
+                row |= outcome._asdict()
+                row |= {"status": Status.DONE, "error": None, "top": json_text(outcome.top)}
+            self._results.append(row)
             if batch.run == LIVE:
-                self._counts[batch.task, counters.kind_of(status, job.route.fallback_reason)] += 1
+                kind = counters.kind_of(row["status"], job.route.fallback_reason)
+                self._counts[batch.task, kind] += 1

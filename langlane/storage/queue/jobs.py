@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import compress, product
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -41,6 +42,8 @@ SUSPECT_PARTS = 16
 _BACKLOG_IN_HAND = select(
     exists().where(batches.c.claim > "", batches.c.priority == int(Priority.BULK))
 )
+# Only batches that agree in these are merged.
+_kind = attrgetter("attempts", "deaths", "priority", "language")
 
 
 class SuspectAheadError(Exception):
@@ -51,8 +54,7 @@ class SuspectAheadError(Exception):
 _IDS = batches.c.id.in_(bindparam("ids", expanding=True))
 # Hidden from the index on `claim`, which would have the database sort the whole backlog.
 _IS_FREE = (func.coalesce(batches.c.claim, "") == "") & (batches.c.due_at <= Now())
-_STILL_FREE = select(batches.c.id).where(_IDS, _IS_FREE)
-_LOCK_FREE = _STILL_FREE.with_for_update(skip_locked=True)
+_LOCK_FREE = select(batches.c.id).where(_IDS, _IS_FREE).with_for_update(skip_locked=True)
 _LEASE = (
     update(batches)
     .where(_IDS)
@@ -165,13 +167,9 @@ class JobStore:
             shadows = {(queue, priority) for queue, priority in due if priority is Priority.SHADOW}
             return due - shadows if shadows and is_backlog_in_hand(connection) else due
 
-    def due_ids(self, queue: Queue, priorities: Collection[Priority], limit: int) -> list[int]:
+    def any_due(self, queue: Queue, priorities: Collection[Priority]) -> bool:
         with self._database.read() as connection:
-            return [row.id for row in self._read_due(connection, queue, priorities, limit)]
-
-    def any_due(self, ids: Collection[int]) -> bool:
-        with self._database.read() as connection:
-            return connection.scalar(_STILL_FREE, {"ids": list(ids)}) is not None
+            return bool(self._read_due(connection, queue, priorities, 1))
 
     def any_on(self, queues: Collection[Queue], least: Priority = Priority.SHADOW) -> bool:
         listed = batches.c.queue.in_(queues) & (batches.c.priority <= int(least))
@@ -202,7 +200,7 @@ class JobStore:
             return [head.id]
         others, room = [], 1 - head.fullness
         for row in self._read_due(connection, queue, priorities, MAX_MERGED_BATCHES):
-            if row[2:] == head[2:] and row.id != head.id and row.fullness <= room:
+            if _kind(row) == _kind(head) and row.id != head.id and row.fullness <= room:
                 others.append(row.id)
                 room -= row.fullness
         return [head.id, *(connection.scalars(_LOCK_FREE, {"ids": others}) if others else ())]
@@ -232,9 +230,20 @@ def _suspects(row: Row[Any]) -> Iterator[Batch]:
 def _load(connection: Connection, taken: list[Batch]) -> list[Job]:
     ids = [entry.message_id for batch in taken for entry in batch.entries]
     rows = connection.execute(_TEXTS.where(among(connection, messages.c.id, ids))).all()
-    stored = {row[0]: row[1:] for row in rows}
+    stored = {message_id: its_own for message_id, *its_own in rows}
     entries = ((batch, entry) for batch in taken for entry in batch.entries)
-    return [
-        Job._make((index, batch, entry, *stored[entry.message_id], entry.route))
-        for index, (batch, entry) in enumerate(entries)
-    ]
+    jobs = []
+    for index, (batch, entry) in enumerate(entries):
+        text, digest, language = stored[entry.message_id]
+        jobs.append(
+            Job(
+                id=index,
+                batch=batch,
+                entry=entry,
+                text=text,
+                text_digest=digest,
+                given_language=language,
+                route=entry.route,
+            )
+        )
+    return jobs

@@ -207,19 +207,6 @@ translations = Table(
     Index(None, "text_digest"),
 )
 
-# The paired outcomes of `discover`, in the order in which its e-process took them.
-discovery_pairs = Table(
-    "discovery_pairs",
-    metadata,
-    Column("discovery", Text, primary_key=True),
-    Column("language", Text, primary_key=True),
-    Column("challenger", Text, primary_key=True),
-    Column("position", Integer, primary_key=True, autoincrement=False),
-    Column("example_id", Text, nullable=False),
-    Column("direct_right", Boolean, nullable=False),
-    Column("challenger_right", Boolean, nullable=False),
-)
-
 workers = Table(
     "workers",
     metadata,

@@ -6,8 +6,8 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import Depends, HTTPException, Query, Request
 from pydantic import BaseModel
 
-from langlane.client import Client
-from langlane.storage.api_keys import Key, Right
+from langlane.client import Client, Key, Right
+from langlane.web.guard import require
 from langlane.web.state import Server
 
 
@@ -22,20 +22,14 @@ class Refusal(BaseModel):
     detail: str
 
 
-def require(request: Request, right: Right) -> Key:
-    key: Key = request.scope["key"]
-    if not key.may(right):
-        raise HTTPException(403, f"This needs a key with the right {right}.")
-    return key
-
-
 def _with(right: Right) -> Callable[..., Awaitable[Caller]]:
     async def caller(
         request: Request,
         task: Annotated[str | None, Query(description="Default: the server's.")] = None,
     ) -> Caller:
         server: Server = request.app.state.server
-        return Caller(require(request, right), await server.client_of(task), server)
+        require(key := request.scope["key"], right)
+        return Caller(key=key, client=await server.client_of(task), server=server)
 
     return caller
 

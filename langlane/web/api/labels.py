@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import AliasChoices, BaseModel, Field, WithJsonSchema
 
+from langlane.client import ReviewItem
 from langlane.messages import storable
-from langlane.storage.evidence.review import ReviewItem
 from langlane.web.api.access import MAX_ROWS, Reviewer, check_count
 from langlane.web.api.messages import RejectedRow
 

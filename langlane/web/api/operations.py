@@ -1,18 +1,14 @@
 """Status, policies, metrics and webhooks."""
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from langlane.messages import storable
+from langlane.client import DeploymentStatus, Proposal, Right, WebhookState
 from langlane.policies.policy import Policy
-from langlane.statistics.case import Proposal
 from langlane.statistics.standing import Standing
-from langlane.storage.api_keys import Right
-from langlane.storage.delivery import webhooks
-from langlane.storage.delivery.webhooks import WebhookState
-from langlane.storage.metrics.status import DeploymentStatus
-from langlane.web.api.access import Admin, Observer, require
-from langlane.web.metrics import CONTENT_TYPE, render_metrics
+from langlane.web.api.access import Admin, Observer
+from langlane.web.guard import require
 
 router = APIRouter(tags=["operations"])
 
@@ -49,12 +45,12 @@ def status(caller: Observer) -> DeploymentStatus:
 @router.get("/v1/policies")
 def policies(caller: Observer) -> Policies:
     """The task's policies, its latest and its frozen proposals, and its open trials."""
-    client, lifecycle = caller.client, caller.client.lifecycle()
+    lifecycle = caller.client.lifecycle()
     summaries = [
         PolicySummary(
             id=each.policy.id, name=each.policy.name, active=each.active, frozen_at=each.frozen_at
         )
-        for each in client.deployment.policies.of_task(client.settings.task)
+        for each in caller.client.stored_policies()
     ]
     return Policies(
         policies=summaries,
@@ -66,44 +62,35 @@ def policies(caller: Observer) -> Policies:
 
 @router.get("/v1/policies/{id}")
 def policy(caller: Observer, id: str) -> Policy:
-    client = caller.client
-    if (found := client.deployment.policies.find(storable(id), client.settings.task)) is None:
-        raise HTTPException(404, "No policy has that id.")
-    return found
+    return caller.client.stored_policy(id)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request) -> Response:
     """Prometheus metrics of the whole deployment."""
-    require(request, Right.OBSERVE)
-    return Response(
-        render_metrics(request.app.state.server.client.deployment), media_type=CONTENT_TYPE
-    )
+    require(request.scope["key"], Right.OBSERVE)
+    return Response(request.app.state.server.client.metrics(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/v1/webhooks")
 def list_webhooks(caller: Admin) -> list[WebhookState]:
     """Each webhook, with its latest failures."""
-    return webhooks.states(caller.server.database, caller.client.settings.task)
+    return caller.client.webhooks.states()
 
 
 @router.post("/v1/webhooks", status_code=201)
 def add_webhook(caller: Admin, body: Destination) -> NewWebhook:
     """Send every result from now on to a URL. The signing secret is shown only here."""
-    made = webhooks.add_webhook(caller.server.database, caller.client.settings.task, body.url)
+    made = caller.client.webhooks.add(body.url)
     return NewWebhook(id=made.id, url=made.shown_url, secret=made.secret)
 
 
 @router.post("/v1/webhooks/{id}/retry", status_code=204)
 def retry_webhook(caller: Admin, id: str) -> None:
     """Try its failed deliveries again now."""
-    database = caller.server.database
-    webhooks.retry_now(database, webhooks.find_webhook(database, caller.client.settings.task, id))
+    caller.client.webhooks.retry(id)
 
 
 @router.delete("/v1/webhooks/{id}", status_code=204)
 def remove_webhook(caller: Admin, id: str) -> None:
-    database = caller.server.database
-    webhooks.remove_webhook(
-        database, webhooks.find_webhook(database, caller.client.settings.task, id)
-    )
+    caller.client.webhooks.remove(id)

@@ -1,19 +1,11 @@
 """Languages: traffic, lane, audited accuracy and each trial's evidence."""
 
-import math
-
 from fastapi import APIRouter, Response
 
-from langlane.evidence.proposing import standing
-from langlane.reports.charts import Axis, Point, ThresholdChart
 from langlane.reports.document import Table
 from langlane.reports.evidence_text import trial_table
 from langlane.reports.wording import duration, named_language, share
 from langlane.statistics.standing import audited_accuracy
-from langlane.storage.evidence import trials
-from langlane.storage.evidence.trial_paths import evidence_path
-from langlane.storage.evidence.trials import Trial
-from langlane.storage.metrics import traffic
 from langlane.web.pages.visitor import Observer
 
 router = APIRouter()
@@ -23,18 +15,10 @@ MOST_CHARTS = 36
 
 @router.get("/languages")
 def languages(visitor: Observer) -> Response:
-    task = visitor.client.settings.task
-    policy = visitor.client.deployment.policies.active(task)
-    with visitor.server.database.read() as connection:
-        ever, today = (
-            traffic.traffic(connection, task, window) for window in (None, traffic.DAY_S)
-        )
-        costs = traffic.costs(connection, task)
-        running = sorted(trials.open_trials(connection, task), key=lambda trial: -trial.log_e)
-        standings = [standing(connection, trial) for trial in running]
-        charts = [
-            _chart(trial, evidence_path(connection, trial)) for trial in running[:MOST_CHARTS]
-        ]
+    client, overview = visitor.client, visitor.client.overview
+    policy, costs = client.serving_policy(), overview.costs()
+    ever, today = overview.traffic(), overview.traffic(last_day=True)
+    standings = sorted(client.lifecycle().trials(), key=lambda trial: -trial.log_e)
     accuracy = audited_accuracy(standings)
     rows = [
         [
@@ -53,21 +37,5 @@ def languages(visitor: Observer) -> Response:
         "languages.html",
         table=Table("Traffic", header, rows, 2, note),
         trials=trial_table(standings),
-        charts=charts,
-    )
-
-
-def _chart(trial: Trial, line: list[Point]) -> ThresholdChart:
-    level, crossing = math.log(trial.threshold), None
-    if (counts := trial.crossing_counts) is not None:
-        crossing = (counts.rows, float(trial.rule.log_e(*counts.wins_losses_ties)))
-        line = sorted([*line, crossing])
-    return ThresholdChart(
-        named_language(trial.language),
-        f"{trial.serving_lane} → {trial.challenger_lane}",
-        Axis.covering("pairs", [0, max(line[-1][0], 5)]),
-        Axis.covering("ln E", [level, *(log_e for _, log_e in line)]),
-        line,
-        level,
-        crossing,
+        charts=overview.trial_charts(MOST_CHARTS),
     )

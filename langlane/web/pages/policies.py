@@ -4,20 +4,17 @@ A button leads to a page that shows the change, and only that page's form makes 
 state that the person saw, and are refused once it has passed.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 
-from langlane.errors import StaleError
+from langlane.client import Proposal, State
 from langlane.policies.policy import Policy
 from langlane.reports.document import Table
 from langlane.reports.evidence_text import case_tables, diff_table
 from langlane.reports.wording import timestamp
-from langlane.statistics.case import Proposal, State
-from langlane.storage.policies import policy_log
 from langlane.web.pages.visitor import Admin, Observer, Visitor
 
 router = APIRouter()
@@ -30,7 +27,7 @@ _LISTED = 10
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Replacement:
     """A policy as it would replace the active one."""
 
     policy: Policy
@@ -41,20 +38,18 @@ class Candidate:
 
 @router.get("/policies")
 def policies(visitor: Observer) -> Response:
-    store, lifecycle = visitor.client.deployment.policies, visitor.client.lifecycle()
+    client, lifecycle = visitor.client, visitor.client.lifecycle()
     # Read first, so that a switch while the page is drawn makes its buttons stale.
     state = lifecycle.state()
-    active, proposal, proposed = store.active(visitor.task), lifecycle.proposal(), None
+    active, proposal, proposed = client.serving_policy(), lifecycle.proposal(), None
     if proposal is not None and proposal.state is State.OPEN:
-        proposed = _candidate(visitor, active, store.get(proposal.policy), proposal)
+        proposed = _candidate(visitor, active, client.stored_policy(proposal.policy), proposal)
     idle = [each for each in lifecycle.frozen_policies() if not each.active]
     frozen = [
         (_candidate(visitor, active, each.policy, lifecycle.proposal(each.policy)), each.frozen_at)
         for each in idle[:_LISTED]
     ]
-    with visitor.server.database.read() as connection:
-        earlier = policy_log.served_before(connection, visitor.task)[-1:]
-        entries = policy_log.read_log(connection, visitor.task, 5 * _LISTED)[::-1]
+    entries = lifecycle.log(5 * _LISTED)[::-1]
     log = [[timestamp(e.at), e.actor, e.action, e.policy, e.note] for e in entries]
     return visitor.see(
         "policies.html",
@@ -63,7 +58,7 @@ def policies(visitor: Observer) -> Response:
         proposal=proposal,
         proposed=proposed,
         frozen=frozen,
-        earlier=earlier,
+        earlier=lifecycle.served_before()[-1:],
         log=Table("Log", ["when", "who", "what", "policy", "note"], log, 5),
     )
 
@@ -76,13 +71,12 @@ def confirm(
     state: Annotated[str, Query(pattern=_STATE)],
 ) -> Response:
     lifecycle = visitor.client.lifecycle()
-    active = visitor.client.deployment.policies.active(visitor.task)
-    with _unless_stale():
-        lifecycle.require_state(state)
+    active = visitor.client.serving_policy()
+    lifecycle.require_state(state)
     if step == "rollback":
         target, proposal = lifecycle.rollback_target(), None
     else:
-        target = _stored(visitor, policy)
+        target = visitor.client.stored_policy(policy)
         lifecycle.catch_up_for(target)
         proposal = lifecycle.proposal(target)
     if step == "freeze" and (proposal is None or proposal.state is not State.OPEN):
@@ -93,8 +87,9 @@ def confirm(
 
 @router.post("/policies/freeze")
 def freeze(visitor: Admin, policy: ShownPolicy, state: ShownState) -> Response:
-    with _unless_stale():
-        visitor.client.lifecycle(visitor.key.name).freeze(_stored(visitor, policy), expect=state)
+    visitor.client.lifecycle(visitor.key.name).freeze(
+        visitor.client.stored_policy(policy), expect=state
+    )
     return visitor.go_to("/policies")
 
 
@@ -106,40 +101,24 @@ def activate(
     force: Annotated[bool, Form()] = False,
 ) -> Response:
     lifecycle = visitor.client.lifecycle(visitor.key.name)
-    with _unless_stale():
-        lifecycle.activate(_stored(visitor, policy), expect=state, force=force)
+    lifecycle.activate(visitor.client.stored_policy(policy), expect=state, force=force)
     return visitor.go_to("/policies")
 
 
 @router.post("/policies/rollback")
 def rollback(visitor: Admin, policy: ShownPolicy, state: ShownState) -> Response:
-    with _unless_stale():
-        visitor.client.lifecycle(visitor.key.name).rollback(expect=state, to=policy)
+    visitor.client.lifecycle(visitor.key.name).rollback(expect=state, to=policy)
     return visitor.go_to("/policies")
 
 
 def _candidate(
     visitor: Visitor, active: Policy, policy: Policy, proposal: Proposal | None
-) -> Candidate:
+) -> Replacement:
     # The gain that a policy once promised over its base says nothing of a return to it.
     is_judged = proposal is not None and (proposal.is_waiting or proposal.objections)
-    return Candidate(
+    return Replacement(
         policy=policy,
         diff=diff_table(active, policy),
         evidence=case_tables(visitor.task, proposal.case) if proposal and is_judged else [],
         objections=proposal.objections if proposal else [],
     )
-
-
-def _stored(visitor: Visitor, policy_id: str) -> Policy:
-    if (policy := visitor.client.deployment.policies.find(policy_id, visitor.task)) is None:
-        raise HTTPException(404, f"The task {visitor.task} has no policy with that id.")
-    return policy
-
-
-@contextmanager
-def _unless_stale() -> Iterator[None]:
-    try:
-        yield
-    except StaleError as error:
-        raise HTTPException(409, str(error)) from None

@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from langlane.evidence.labels import CANNOT_TELL
+from langlane.client import CANNOT_TELL
 from langlane.messages import storable
 from langlane.policies.labels import join_labels
-from langlane.storage.metrics import traffic
 from langlane.web.pages.visitor import Reviewer
 
 router = APIRouter()
@@ -23,17 +22,14 @@ def review(visitor: Reviewer, kind: Kind = "audits", language: str = "") -> Resp
         items = client.unsure(1, languages, by=visitor.name)
     else:
         items = client.audits(1, languages, agreements=kind == "agreements", by=visitor.name)
-    with visitor.server.database.read() as connection:
-        seen = sorted(traffic.traffic(connection, client.settings.task))
-    policy = client.deployment.policies.active(client.settings.task)
     return visitor.see(
         "review.html",
         item=next(iter(items), None),
-        policy=policy,
+        policy=client.serving_policy(),
         kind=kind,
         kinds=KINDS,
         language=language,
-        seen=seen,
+        seen=sorted(client.overview.traffic()),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from langlane.storage import api_keys
+from langlane.client import SIGN_IN_S, digest_of
 from langlane.web.pages.visitor import COOKIE, Anyone, check_form, csrf_token, render
 from langlane.web.state import Server
 
@@ -19,9 +19,7 @@ _FORM_COOKIE = "langlane_form"
 
 def _set_cookie(request: Request, response: Response, name: str, value: str) -> Response:
     is_secure = request.url.scheme == "https"
-    response.set_cookie(
-        name, value, api_keys.SIGN_IN_S, httponly=True, samesite="lax", secure=is_secure
-    )
+    response.set_cookie(name, value, SIGN_IN_S, httponly=True, samesite="lax", secure=is_secure)
     return response
 
 
@@ -45,13 +43,13 @@ def show_form(request: Request) -> Response:
 async def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
     await check_form(request, request.cookies.get(_FORM_COOKIE, ""))
     server: Server = request.app.state.server
-    if (digest := api_keys.digest_of(key.strip())) not in await server.keys():
+    if (digest := digest_of(key.strip())) not in await server.keys():
         return _form(request, "That key is not known here.")
-    token = await asyncio.to_thread(api_keys.sign_in, server.database, digest)
+    token = await asyncio.to_thread(server.client.keys.sign_in, digest)
     return _set_cookie(request, RedirectResponse("/", 303), COOKIE, token)
 
 
 @router.post("/sign-out")
 def sign_out(visitor: Anyone) -> Response:
-    api_keys.sign_out(visitor.server.database, visitor.token)
+    visitor.client.keys.sign_out(visitor.token)
     return RedirectResponse("/sign-in", 303)

@@ -2,14 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Query, Response
+from fastapi import APIRouter, Form, Query, Response
 
-from langlane.messages import Result, storable, text_digest
+from langlane.client import Search, Visit
+from langlane.messages import Result, storable
 from langlane.reports.document import Table
 from langlane.reports.wording import duration
-from langlane.storage.messages.search import Search, history, search
-from langlane.storage.messages.translations import purge_texts
-from langlane.storage.queue.batches import Visit
 from langlane.web.pages.visitor import Submitter, Visitor
 
 router = APIRouter()
@@ -31,19 +29,13 @@ def messages(
 def try_text(visitor: Submitter, text: Annotated[str, Form()] = "") -> Response:
     """It goes through the queues as a run of its own, and is not kept."""
     [tried] = visitor.client.classify([text])
-    if tried.translation is not None:
-        with visitor.server.database.write() as connection:
-            purge_texts(connection, [text_digest(storable(text))], keep_imported=True)
     return _page(visitor, Search(), text, tried)
 
 
 def _page(
     visitor: Visitor, wanted: Search, text: str = "", tried: Result | None = None
 ) -> Response:
-    task = visitor.client.settings.task
-    with visitor.server.database.read() as connection:
-        found = search(connection, task, wanted)
-    labels = visitor.client.deployment.policies.active(task).labels
+    found, labels = visitor.client.overview.search(wanted), visitor.client.serving_policy().labels
     return visitor.see(
         "messages.html", wanted=wanted, found=found, labels=labels, text=storable(text), tried=tried
     )
@@ -51,10 +43,7 @@ def _page(
 
 @router.get("/message")
 def message(visitor: Submitter, id: str) -> Response:
-    with visitor.server.database.read() as connection:
-        rows = history(connection, visitor.client.settings.task, storable(id))
-    if not rows:
-        raise HTTPException(404, "No message has that id.")
+    rows = visitor.client.overview.history(id)
     results = [(row, _path([Visit(*visit) for visit in row.path])) for row in rows if row.status]
     return visitor.see("message.html", message=rows[0], results=results)
 

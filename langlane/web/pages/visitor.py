@@ -12,11 +12,11 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment
 
-from langlane.client import Client
+from langlane.client import Client, Key, Right, digest_of
 from langlane.next_steps import naming_task
 from langlane.reports.page import template_environment
 from langlane.reports.wording import duration, named_language, timestamp
-from langlane.storage.api_keys import Key, Right, digest_of, signed_in_key
+from langlane.web.guard import require
 from langlane.web.state import Server
 
 COOKIE = "langlane_sign_in"
@@ -71,7 +71,6 @@ class Visitor:
     token: str
     path: str
     tasks: list[str]
-    server: Server
     # It acts on the task that the address names.
     client: Client
 
@@ -119,23 +118,22 @@ def _with(right: Right | None) -> Callable[..., Awaitable[Visitor]]:
     async def visitor(request: Request, task: str | None = None) -> Visitor:
         server: Server = request.app.state.server
         token = request.cookies.get(COOKIE, "")
-        key = await asyncio.to_thread(signed_in_key, server.database, token, await server.keys())
+        key = await asyncio.to_thread(server.client.keys.signed_in, token, await server.keys())
         if key is None:
             raise HTTPException(303, "Sign in first.", {"Location": "/sign-in"})
-        tasks = sorted(await asyncio.to_thread(server.client.deployment.policies.active_by_task))
+        tasks = await asyncio.to_thread(server.client.tasks)
         if not task:
             is_absent = tasks and server.settings.task not in tasks
             task = tasks[0] if is_absent else server.settings.task
         # Before any refusal, so that its page too is of the task that was asked for.
         client = await server.client_of(task) if task in tasks else server.client
         found = request.scope["visitor"] = Visitor(
-            key, token, request.url.path, tasks, server, client
+            key=key, token=token, path=request.url.path, tasks=tasks, client=client
         )
         if request.method == "POST":
             await check_form(request, token)
         if right is not None:
-            if not key.may(right):
-                raise HTTPException(403, f"This needs a key with the right {right}.")
+            require(key, right)
             found.client = await server.client_of(task)
         return found
 

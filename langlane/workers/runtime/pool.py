@@ -1,4 +1,4 @@
-"""Runs the workers of one process, and finds in SQL the work that the broker did not bring."""
+"""The threads that serve some queues in one process, and the keeper of their leases."""
 
 import logging
 import os
@@ -6,96 +6,114 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
+from pkgutil import resolve_name
+from queue import Full
 from typing import Self
 
 from langlane.deployment import Deployment
 from langlane.errors import HungError, ServerError, first_line
+from langlane.lanes.table import QUEUES
+from langlane.lanes.ways import used_queues
 from langlane.messages import Queue
-from langlane.policies.policy import Policy
-from langlane.queues.broker import Broker
-from langlane.queues.channels import Channel, wake
-from langlane.queues.consumer import Consumer
+from langlane.queues.channels import Channel, channels_of
 from langlane.storage.queue import workers
 from langlane.storage.queue.batches import Arrival
 from langlane.storage.queue.claims import Claim
 from langlane.storage.queue.jobs import JobStore
 from langlane.workers.runtime.gate import Gate
-from langlane.workers.runtime.server import QueueServer
-from langlane.workers.stages.classify import ClassifyStage
-from langlane.workers.stages.learned import LearnedStage
-from langlane.workers.stages.route import RouteStage
+from langlane.workers.runtime.server import Bell, QueueServer
 from langlane.workers.stages.stage import Stage
-from langlane.workers.stages.translate import TranslateStage
 
 log = logging.getLogger(__name__)
 
-STAGES: dict[Queue, type[Stage]] = {
-    Queue.ROUTE: RouteStage,
-    Queue.DIRECT: ClassifyStage,
-    Queue.TRANSLATE: TranslateStage,
-    Queue.ENGLISH: ClassifyStage,
-    Queue.LEARNED: LearnedStage,
-}
-# Without Redis, looking in SQL is the only way to hear of what another process enqueued.
-EMBEDDED_SWEEP_S = 0.1
-SHARED_SWEEP_S = 1.0
-SWEEP_BATCHES = 64
-# A consumer that is idle for so long while envelopes wait has lost its broker without noticing.
-DEAF_S = 15.0
+# Looking in SQL is how a pool finds retries, shadow runs, and all that Redis does not tell it of.
+QUICK_SWEEP_S = 0.1
+SLOW_SWEEP_S = 1.0
+# After finding a live message in that way, it does not rely on Redis for so long.
+DISTRUST_S = 30.0
 
 
 class WorkerPool:
-    """Celery workers for each of `queues`. With `runs`, they touch only those runs' jobs."""
+    """With `runs`, it touches only those runs' jobs."""
 
     def __init__(
         self, deployment: Deployment, queues: Iterable[Queue], runs: list[str] | None = None
     ) -> None:
-        self.broker = deployment.shared_broker or Broker(None)
+        self.id = uuid.uuid4().hex[:6]
         self.jobs = JobStore(deployment.database, deployment.settings.lease_s, runs)
         self.progressed = threading.Event()
+        self.stopping = threading.Event()
+        self.gate = Gate()
+        # Set where a Celery worker brings this pool its envelopes.
+        self.is_consumed: Callable[[Channel], bool] | None = None
         self._deployment = deployment
+        self._broker = deployment.broker
         self._obstacle: Exception | None = None
-        self._name = f"{socket.gethostname()}:{os.getpid()}:{uuid.uuid4().hex[:6]}"
-        self._gate = Gate()
-        self._stop = threading.Event()
         self._stopped = threading.Event()
+        self._adding = threading.Lock()
         self._stages: dict[Queue, Stage] = {}
+        self._bells: dict[Channel, Bell] = {}
         self._servers: list[QueueServer] = []
-        self._consumers: dict[QueueServer, Consumer] = {}
-        # When each last had no work waiting for it, or was at work.
-        self._content_at: dict[QueueServer, float] = {}
+        self._distrust_until = 0.0
         self._keeper = threading.Thread(target=self._keep, name="langlane-keeper", daemon=True)
         for queue in queues:
             self.add(queue)
 
+    @property
+    def queues(self) -> list[Queue]:
+        return list(self._stages)
+
+    @property
+    def threads(self) -> int:
+        return len(self._servers)
+
     def add(self, queue: Queue) -> None:
-        if queue not in self._stages:
-            stage = STAGES[queue](self._deployment, queue)
-            channels = [Channel(queue, False), *[Channel(queue, True)] * stage.bulk_workers]
-            # Replaced whole, because the keeper's thread may be walking them.
+        with self._adding:
+            if queue in self._stages:
+                return
+            stage = resolve_name(QUEUES[queue].stage)(self._deployment, queue)
+            for channel in channels_of(queue):
+                threads = QUEUES[queue].bulk_threads if channel.is_bulk else 1
+                bell = self._bells[channel] = Bell(maxsize=threads)
+                new = [QueueServer(self, stage, channel, bell) for _ in range(threads)]
+                # Replaced whole, as is `_stages`, because another thread may be walking it.
+                self._servers = self._servers + new
             self._stages = self._stages | {queue: stage}
-            self._servers = self._servers + [
-                QueueServer(
-                    stage,
-                    channel,
-                    self.jobs,
-                    self._forward,
-                    partial(self._is_quiet, channel),
-                    self._gate,
-                    self._stop,
-                )
-                for channel in channels
-            ]
 
-    def warm_up(self, policy: Policy) -> None:
-        for stage in self._stages.values():
-            stage.warm_up(policy)
+    def warm_up(self) -> None:
+        """Load what the active policies need, or raise why this process cannot serve them."""
+        for policy in self._deployment.policies.active_by_task().values():
+            for queue in sorted(used_queues(policy).intersection(self._stages)):
+                self._stages[queue].warm_up(policy)
 
-    def serves(self, queue: Queue) -> bool:
-        return queue in self._stages
+    def is_open(self, channel: Channel) -> bool:
+        """`celery control cancel_consumer` closes one."""
+        return not self.stopping.is_set() and (not self.is_consumed or self.is_consumed(channel))
+
+    def ring(self, channel: Channel) -> Future[int] | None:
+        """Have a thread work the channel off. None where enough are about to, or none can."""
+        work: Future[int] = Future()
+        with suppress(KeyError, Full):
+            self._bells[channel].put_nowait(work)
+            return work
+        return None
+
+    def wait_for(self, work: Future[int]) -> int:
+        """How many messages it came to."""
+        while not self._stopped.is_set():
+            with suppress(TimeoutError):
+                return work.result(QUICK_SWEEP_S)
+        return 0
+
+    def wake(self, arrivals: Sequence[Arrival]) -> None:
+        if self._broker is not None:
+            self._broker.publish(arrivals)
+        if self.is_consumed is None:
+            for arrival in arrivals:
+                self.ring(Channel.of(arrival.queue, arrival.priority))
 
     def raise_if_hung(self) -> None:
         for server in self._servers:
@@ -127,7 +145,7 @@ class WorkerPool:
 
     def stop(self, *, finish_batches: bool) -> None:
         """Batches that are not finished are handed back."""
-        self._stop.set()
+        self.stopping.set()
         try:
             if finish_batches:
                 for server in self._servers:
@@ -135,9 +153,8 @@ class WorkerPool:
                         pass
         finally:
             self._stopped.set()
-            self._keeper.join()
-            for consumer in self._consumers.values():
-                consumer.stop()
+            if self._keeper.is_alive():
+                self._keeper.join()
             with suppress(ServerError):
                 for claim in self._claims():
                     self.jobs.release(claim)
@@ -147,24 +164,17 @@ class WorkerPool:
         """Not those of a hung model, whose lease is left to end as if it had crashed."""
         return [claim for server in self._servers if (claim := server.claim) and not server.is_hung]
 
-    def _is_quiet(self, channel: Channel) -> bool:
-        return self.broker.depth(channel.name) == 0
-
-    def _forward(self, arrivals: list[Arrival]) -> None:
-        heard = (each for each in arrivals if self.broker.is_shared or self.serves(each.queue))
-        wake(self.broker, heard)
-        self.progressed.set()
-
     def _keep(self) -> None:
-        sweep_s = SHARED_SWEEP_S if self.broker.is_shared else EMBEDDED_SWEEP_S
         beat_s = self._deployment.settings.lease_s / 5
         next_beat, last_problem = 0.0, ""
         while not self._stopped.is_set():
             try:
+                for server in self._servers:
+                    if server.ident is None:
+                        server.start()
                 if time.monotonic() >= next_beat:
                     self._beat()
                     next_beat = time.monotonic() + beat_s
-                self._start_consumers()
                 self._sweep()
                 last_problem = ""
             # Leases and sweeps depend on this thread, so nothing may end it.
@@ -174,45 +184,27 @@ class WorkerPool:
                 if str(error) != last_problem:
                     log.warning("%s Trying again.", first_line(error))
                 last_problem = str(error)
-            self._stopped.wait(min(sweep_s, beat_s))
-
-    def _start_consumers(self) -> None:
-        for server in self._servers:
-            running = server in self._consumers and self._consumers[server].is_running
-            if not running and not self._stop.is_set():
-                if server in self._consumers:
-                    self.broker.check()
-                self._consumers[server] = Consumer(self.broker, server.channel.name, server.serve)
-                server.served_at = time.monotonic()
+            trusts_redis = self.is_consumed is not None and time.monotonic() > self._distrust_until
+            self._stopped.wait(min(SLOW_SWEEP_S if trusts_redis else QUICK_SWEEP_S, beat_s))
 
     def _beat(self) -> None:
         if claims := self._claims():
             self.jobs.renew(claims)
-        self._announce(self._stages)
+        self._announce(queue for queue in self._stages if self._is_served(queue))
         self.jobs.recover()
+
+    def _is_served(self, queue: Queue) -> bool:
+        return self.is_consumed is None or any(map(self.is_consumed, channels_of(queue)))
 
     def _announce(self, queues: Iterable[Queue]) -> None:
         if self.jobs.runs is None:
+            name = f"{socket.gethostname()}:{os.getpid()}:{self.id}"
             deployment = self._deployment
-            workers.announce(deployment.database, self._name, queues, deployment.settings.lease_s)
+            workers.announce(deployment.database, name, queues, deployment.settings.lease_s)
 
     def _sweep(self) -> None:
-        """Publish due jobs again. Only an idle worker with an empty queue does, so that a
-        backlog which is merely long is never multiplied."""
-        if self._stop.is_set() or self.jobs.runs == [] or not self._servers:
+        if self.jobs.runs == [] or not self._servers:
             return
-        waiting = {Channel.of(*place) for place in self.jobs.due_work()}
-        for server in self._servers:
-            channel, idle_s = server.channel, time.monotonic() - server.served_at
-            if channel not in waiting or server.busy.locked() or idle_s < EMBEDDED_SWEEP_S:
-                self._content_at[server] = time.monotonic()
-                continue
-            if self._is_quiet(channel):
-                # A bulk worker goes on by itself once it is awake.
-                most = 1 if channel.is_bulk else SWEEP_BATCHES
-                self.broker.publish(
-                    channel.name, self.jobs.due_ids(channel.queue, channel.priorities, most)
-                )
-            elif time.monotonic() > self._content_at.get(server, server.served_at) + DEAF_S:
-                self._content_at[server] = time.monotonic()
-                self._consumers[server].stop()
+        for channel in {Channel.of(*place) for place in self.jobs.due_work()}:
+            if self.is_open(channel) and self.ring(channel) and not channel.is_bulk:
+                self._distrust_until = time.monotonic() + DISTRUST_S

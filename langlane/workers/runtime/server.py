@@ -1,45 +1,44 @@
-"""Serves one queue: claims a batch in SQL, has its stage handle it, and settles it."""
+"""A thread that serves one channel: it claims a batch in SQL, has its stage handle it, and settles
+it."""
 
 import logging
+import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from langlane.errors import LanglaneError, ServerError
 from langlane.queues.channels import Channel
-from langlane.storage.queue.batches import Arrival
 from langlane.storage.queue.claims import Claim, Job, Outcome, Retry
-from langlane.storage.queue.jobs import JobStore, SuspectAheadError
-from langlane.workers.runtime.gate import Gate
+from langlane.storage.queue.jobs import SuspectAheadError
 from langlane.workers.stages.stage import Stage, Stopwatch
+
+if TYPE_CHECKING:
+    from langlane.workers.runtime.pool import WorkerPool
 
 log = logging.getLogger(__name__)
 
 OUTAGE_WAIT_S = 2.0
+_STOP_CHECK_S = 0.5
+
+# Requests to work a channel off. Each is answered with how many messages that came to.
+Bell = queue.Queue[Future[int]]
 
 
-class QueueServer:
-    def __init__(
-        self,
-        stage: Stage,
-        channel: Channel,
-        jobs: JobStore,
-        on_settled: Callable[[list[Arrival]], None],
-        is_last_envelope: Callable[[], bool],
-        gate: Gate,
-        stop: threading.Event,
-    ) -> None:
+class QueueServer(threading.Thread):
+    def __init__(self, pool: "WorkerPool", stage: Stage, channel: Channel, bell: Bell) -> None:
+        # A daemon, since a hung model must not keep its process alive.
+        super().__init__(name=f"langlane-{channel.name}", daemon=True)
         self.stage = stage
-        self.channel = channel
         self.busy = threading.Lock()
         self.claim: Claim | None = None
-        self.served_at = time.monotonic()
+        self._pool = pool
+        self._channel = channel
+        self._bell = bell
         self._stopwatch = Stopwatch(stage.clock)
-        self._jobs = jobs
-        self._on_settled = on_settled
-        self._is_last_envelope = is_last_envelope
-        self._gate = gate
-        self._stop = stop
         self._most_deaths = max(stage.deployment.settings.max_attempts, 2)
 
     @property
@@ -48,36 +47,39 @@ class QueueServer:
         timeout_s = self.stage.deployment.settings.batch_timeout_s
         return since is not None and time.monotonic() > since + timeout_s
 
-    def serve(self, envelope: list[int]) -> None:
-        """Work until every batch in the envelope is taken, by this worker or another.
+    def run(self) -> None:
+        while not self._pool.stopping.is_set():
+            with suppress(queue.Empty):
+                request = self._bell.get(timeout=_STOP_CHECK_S)
+                with self.busy:
+                    request.set_result(self._work_off())
 
-        Claims come from SQL, most urgent first, which merges small batches.
-        """
-        remaining = set(envelope)
+    def _work_off(self) -> int:
+        """Claims come from SQL, most urgent first, which merges small batches."""
+        channel, handled = self._channel, 0
         try:
-            with self.busy:
-                while remaining and not self._stop.is_set() and self._jobs.any_due(remaining):
-                    if (claim := self._take_and_work()) is None:
-                        return
-                    remaining.difference_update(batch.id for batch in claim.batches)
-                # A backlog may have no envelopes, so go on with it until one waits.
-                while self.channel.is_bulk and not self._stop.is_set() and self._is_last_envelope():
-                    if self._take_and_work() is None:
-                        return
+            while self._pool.is_open(channel) and (claim := self._take_and_work()):
+                handled += len(claim.jobs)
+                # A claim that finds nothing would hold up SQLite's other writers.
+                if not self._pool.jobs.any_due(channel.queue, channel.priorities):
+                    break
         except ServerError as error:
-            log.warning("%s The %s queue goes on when it is back.", error, self.stage.queue)
-        finally:
-            self.served_at = time.monotonic()
+            log.warning("%s The %s queue goes on when it is back.", error, channel.queue)
+        # Nothing may end this thread. The batch is taken back when its lease ends.
+        except Exception as error:
+            log.error("The %s worker failed with %s.", channel.queue, type(error).__name__)
+        return handled
 
     def _take_and_work(self) -> Claim | None:
-        queue, priorities = self.channel.queue, self.channel.priorities
+        gate, jobs, channel = self._pool.gate, self._pool.jobs, self._channel
         try:
-            with self._gate.together():
-                return self._work(self._jobs.claim(queue, priorities, self._most_deaths - 1))
+            with gate.together():
+                wary_of_deaths = self._most_deaths - 1
+                return self._work(jobs.claim(channel.queue, channel.priorities, wary_of_deaths))
         except SuspectAheadError:
             # A message's last chance comes alone, so that it is not blamed for another's crash.
-            with self._gate.alone():
-                return self._work(self._jobs.claim(queue, priorities))
+            with gate.alone():
+                return self._work(jobs.claim(channel.queue, channel.priorities))
 
     def _work(self, claim: Claim | None) -> Claim | None:
         self.claim = claim
@@ -89,7 +91,7 @@ class QueueServer:
                 except ServerError as error:
                     # Letting the lease run out would count against messages that are not to blame.
                     log.warning("%s The batch in hand waits for it.", error)
-                    if self._stop.wait(OUTAGE_WAIT_S):
+                    if self._pool.stopping.wait(OUTAGE_WAIT_S):
                         break
             return claim
         finally:
@@ -102,7 +104,8 @@ class QueueServer:
             outcomes = {job.id: self.stage.give_up(job, cause) for job in claim.jobs}
         else:
             outcomes = self._handle(claim.jobs, stopwatch)
-        self._on_settled(self._jobs.settle(claim, outcomes, stopwatch.elapsed_s))
+        self._pool.wake(self._pool.jobs.settle(claim, outcomes, stopwatch.elapsed_s))
+        self._pool.progressed.set()
 
     def _handle(self, jobs: Sequence[Job], stopwatch: Stopwatch) -> dict[int, Outcome]:
         """Halve a failing batch until the message that breaks it is alone."""

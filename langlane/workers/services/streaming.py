@@ -4,7 +4,8 @@ import json
 import time
 import uuid
 
-from langlane.admission.submission import KeyedRow, submit
+from langlane.admission.rows import KeyedRow
+from langlane.admission.submission import submit
 from langlane.deployment import Deployment
 from langlane.intake.formats.input_file import MAX_ROW_CHARACTERS, ROW_TOO_LONG
 from langlane.intake.formats.json_records import describe_json_error
@@ -33,7 +34,7 @@ class Ingestor:
             return self._stream.depth() > 0
         deployment, task = self._deployment, self._deployment.settings.task
         rows = [_read(number, delivery) for number, delivery in enumerate(self._held)]
-        receipt = submit(deployment, deployment.broker, Scope(task), rows)
+        receipt = submit(deployment, deployment.wake, Scope(task), rows)
         bad = [(each.id, each.cause, self._held[each.number].body) for each in receipt.rejected]
         set_aside(deployment.database, task, bad)
         self._held = []

@@ -1,4 +1,4 @@
-"""The direct and English consumers, which differ only in their encoder."""
+"""Labels a batch with its queue's encoder."""
 
 import logging
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 from langlane.errors import ModelUnavailableError
-from langlane.messages import Lane, Queue, Verdict
+from langlane.lanes.table import QUEUES
+from langlane.messages import Verdict
 from langlane.policies.models import Preparation
 from langlane.policies.policy import Policy
 from langlane.router.routing import rerouted
@@ -26,12 +27,10 @@ MODEL_WAIT_S = 15.0
 
 
 class ClassifyStage(Stage):
-    # While one reads, tokenizes or stores its batch, the other keeps the encoder busy.
-    bulk_workers = 2
+    is_for_learned_lane = False
 
     def warm_up(self, policy: Policy) -> None:
-        if self.queue is Queue.DIRECT or policy.languages_on(Lane.TRANSLATE):
-            self._classifier(policy)
+        self._classifier(policy)
 
     def handle(self, jobs: Sequence[Job], stopwatch: Stopwatch) -> dict[int, Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -67,7 +66,7 @@ class ClassifyStage(Stage):
         with stopwatch.running():
             messages, are_cut = zip(*(_parts(job, preparation) for job in jobs), strict=True)
             requests = classifier.choose(
-                messages, preparation, for_learned_lane=self.queue is Queue.LEARNED
+                messages, preparation, for_learned_lane=self.is_for_learned_lane
             )
             narrowed = [
                 (job, request.text)
@@ -84,7 +83,9 @@ class ClassifyStage(Stage):
         return {**moves, **verdicts}
 
     def _classifier(self, policy: Policy) -> "ZeroShotClassifier":
-        return self.deployment.models.classifier(policy.encoder_for(self.queue), policy.labels)
+        encoder_of = QUEUES[self.queue].encoder
+        assert encoder_of is not None, "A queue that classifies names its encoder."
+        return self.deployment.models.classifier(encoder_of(policy), policy.labels)
 
 
 def _parts(job: Job, preparation: Preparation) -> tuple[list[Part], bool]:

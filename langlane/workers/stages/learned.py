@@ -1,10 +1,10 @@
-"""The learned lane's consumer."""
+"""Labels a batch with the task's own models."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from langlane.messages import Lane, Verdict
+from langlane.messages import Verdict
 from langlane.policies.policy import Policy
 from langlane.storage.queue.claims import Job
 from langlane.text.parts import Request
@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
 
 class LearnedStage(ClassifyStage):
+    is_for_learned_lane = True
+
     def warm_up(self, policy: Policy) -> None:
-        for language in policy.languages_on(Lane.LEARNED):
-            self._classifier(policy)
-            self.deployment.models.learned(policy.learned[language].model)
+        super().warm_up(policy)
+        for model in policy.served_learned_models:
+            self.deployment.models.learned(model)
 
     def label(
         self,

@@ -1,4 +1,4 @@
-"""The router's consumer."""
+"""Routes a batch."""
 
 from collections.abc import Sequence
 

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import ClassVar
 
 from langlane.deployment import Deployment
 from langlane.messages import Queue
@@ -50,9 +49,6 @@ class Stopwatch:
 
 
 class Stage(ABC):
-    # How many batches of a backlog are in hand at once.
-    bulk_workers: ClassVar[int] = 1
-
     def __init__(self, deployment: Deployment, queue: Queue) -> None:
         self.deployment = deployment
         self.queue = queue

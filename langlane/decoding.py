@@ -1,4 +1,4 @@
-"""Which encoding a file or a mail's part is in."""
+"""Which encoding a user's file, or a mail's part, is in."""
 
 from functools import partial
 from itertools import islice

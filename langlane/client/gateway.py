@@ -10,11 +10,11 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from langlane.admission.submission import INTERACTIVE_ROWS
-from langlane.client import Client
-from langlane.messages import Message, Result
-from langlane.queues.channels import wake
-from langlane.storage.messages.admission import Admission, Call, Scope, admit
+from langlane.admission.rows import GivenRows, KeyedRow, MessageSource
+from langlane.admission.submission import INTERACTIVE_ROWS, Fate, commit
+from langlane.client.client import Client
+from langlane.messages import Rejection, Result
+from langlane.storage.messages.admission import Call, Scope
 from langlane.storage.messages.results import results_by_key
 from langlane.storage.metrics import counters
 from langlane.storage.queue.batches import Priority
@@ -28,8 +28,8 @@ _POLL_S, _SLOW_POLL_S, _EXPECTED_S = 0.004, 0.05, 0.5
 class _Sending(NamedTuple):
     task: str
     updates: bool
-    rows: Sequence[tuple[str, Message]]
-    answer: Future[list[Admission]]
+    rows: Sequence[KeyedRow | Rejection]
+    answer: Future[list[Fate]]
 
 
 class _Watch(NamedTuple):
@@ -41,7 +41,7 @@ class _Watch(NamedTuple):
 
 class Gateway:
     def __init__(self, client: Client) -> None:
-        self._deployment = client.deployment
+        self._deployment, self._wake = client.deployment, client.deployment.wake
         self._sendings: SimpleQueue[_Sending] = SimpleQueue()
         self._watches: dict[int, _Watch] = {}
         self._watched = threading.Event()
@@ -49,11 +49,10 @@ class Gateway:
         for loop in (self._commit_for_ever, self._collect_for_ever):
             threading.Thread(target=loop, name="langlane-gateway", daemon=True).start()
 
-    async def send(
-        self, task: str, rows: Sequence[tuple[str, Message]], updates: bool
-    ) -> list[Admission]:
+    async def send(self, task: str, messages: MessageSource, updates: bool) -> list[Fate]:
         """Returns after the commit."""
-        sending = _Sending(task, updates, rows, Future())
+        rows = list(GivenRows(messages).keyed())
+        sending = _Sending(task=task, updates=updates, rows=rows, answer=Future())
         # From here on it cannot be cancelled, so a caller who leaves spoils no one's commit.
         sending.answer.set_running_or_notify_cancel()
         self._sendings.put(sending)
@@ -106,16 +105,14 @@ class Gateway:
 
     def _commit(self, call: Call, sendings: list[_Sending]) -> None:
         try:
-            admissions, arrivals = admit(
-                self._deployment.database, call, [row for each in sendings for row in each.rows]
-            )
-            wake(self._deployment.broker, arrivals)
+            rows = [row for each in sendings for row in each.rows]
+            fates = commit(self._deployment, self._wake, call, rows)
         # The requests report it. This thread must outlive any fault.
         except Exception as error:
             for each in sendings:
                 each.answer.set_exception(error)
             return
-        remaining = iter(admissions)
+        remaining = iter(fates)
         for each in sendings:
             each.answer.set_result([next(remaining) for _ in each.rows])
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from langlane.deployment import Deployment
 from langlane.messages import Lane, Queue
-from langlane.statistics.case import State
-from langlane.storage.delivery import webhooks
+from langlane.storage.delivery.webhooks import Webhooks
 from langlane.storage.evidence import proposals, trials
+from langlane.storage.evidence.proposals import State
 from langlane.storage.metrics.health import stalled_queues
 from langlane.storage.metrics.histograms import (
     BUCKETS_PER_DOUBLING,
@@ -26,7 +26,6 @@ from langlane.storage.metrics.histograms import (
 )
 from langlane.storage.metrics.status import count_messages, read_status
 
-CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 # Powers of two, from 1 ms to about an hour.
 _BOUNDS = range(-10, 13)
 _QUEUE_GAUGES = {
@@ -60,8 +59,10 @@ class _SqlCollector(Collector):
                 "queue",
                 {(queue,): getattr(its, field) for queue, its in queues.items()},
             )
+        if (broker := self.deployment.broker) is not None:
+            yield _gauge("redis_up", "1 while the broker answers.", "", {(): broker.answers()})
         tasks = self.deployment.policies.active_by_task()
-        hooks = {task: webhooks.states(database, task, listed=0) for task in tasks}
+        hooks = {task: Webhooks(database, task).states(listed=0) for task in tasks}
         owed = {
             (task, state): sum(getattr(each, state) for each in its)
             for task, its in hooks.items()

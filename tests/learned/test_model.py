@@ -193,6 +193,15 @@ def test_both_solvers_reach_the_same_head(monkeypatch):
     assert hinge.fit_sparse(features, targets, costs) == pytest.approx(dense, abs=0.01)
 
 
+@pytest.mark.filterwarnings("error")
+def test_near_copies_with_clashing_labels_train_without_a_warning():
+    examples = made_up(600)
+    vectors = LABEL_VECTORS[0] + examples.vectors * np.float32(1e-30)
+    copies = replace(examples, texts=["help"] * 600, vectors=vectors)
+
+    assert predict(train(copies, LABELS, LABEL_VECTORS), copies).max() < 0.5
+
+
 def test_vectors_that_are_not_finite_are_refused():
     examples = made_up(20)
     examples.vectors[3, 0] = np.nan

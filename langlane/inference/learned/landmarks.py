@@ -1,8 +1,11 @@
 """Lets a linear head bend: it reads a vector's nearness to the centres of clusters."""
 
+import warnings
+
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from langlane.inference.learned.model import SHARPNESS
@@ -20,7 +23,9 @@ def choose_landmarks(vectors: Floats) -> Floats:
     count = min(MAX_LANDMARKS, len(sample) // (2 * MIN_MEMBERS))
     if not count:
         return sample[:0]
-    clusters = KMeans(count, init=sample[:count], max_iter=_ROUNDS).fit_predict(sample)
+    # It warns of empty clusters, which are dropped below.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        clusters = KMeans(count, init=sample[:count], max_iter=_ROUNDS).fit_predict(sample)
     # KMeans assigns the rows once more after it has placed its centres, so a centre of its own
     # could be a single row's vector although it has members enough.
     members = csr_array((np.ones(len(sample), np.float32), (clusters, np.arange(len(sample)))))

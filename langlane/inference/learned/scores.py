@@ -33,7 +33,8 @@ def probabilities(logits: Floats, multi_label: bool) -> Floats:
 def decisions(predicted: Floats, thresholds: Floats | None) -> NDArray[np.bool_]:
     """Without thresholds, each row gets one label."""
     if thresholds is None:
-        return np.equal.outer(predicted.argmax(axis=1), np.arange(predicted.shape[1]))
+        labels = np.arange(predicted.shape[1])
+        return np.asarray(predicted.argmax(axis=1)[:, None] == labels)
     return predicted >= thresholds
 
 

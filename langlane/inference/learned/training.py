@@ -1,6 +1,7 @@
 """Trains a model: fits the experts, blends them, and sets its thresholds on held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -63,8 +64,14 @@ class _Blends:
         )
 
 
-# BLAS's idle threads spin. Beside busy workers on two cores, they make training seven times slower.
-@threadpool_limits.wrap(limits=1)  # type: ignore[untyped-decorator]
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    # BLAS's idle threads spin. On two busy cores, that makes training 3 to 8 times slower.
+    with threadpool_limits(1):
+        yield
+
+
+@_one_thread()
 def train(
     examples: Examples,
     label_texts: Sequence[str],

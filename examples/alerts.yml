@@ -7,6 +7,12 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "Work waits on {{ $labels.queue }}, and none is done. Run `langlane doctor`."
+      - alert: LanglaneRedisDown
+        expr: langlane_redis_up == 0
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: "Redis does not answer. Work goes on, a little later. Run `langlane doctor`."
       - alert: LanglaneBacklogOld
         expr: langlane_queue_oldest_age_seconds > 900
         for: 10m

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import islice
-from typing import BinaryIO
+from typing import IO
 
 import chardet
 
@@ -10,7 +10,7 @@ _BLOCK_BYTES = 8192
 _JUDGED_BLOCKS = 24
 
 
-def find_encoding(file: BinaryIO) -> str | None:
+def find_encoding(file: IO[bytes]) -> str | None:
     """None if the bytes are not text."""
     # chardet judges by the start, and an export may open with thousands of English rows.
     start = file.read(_BLOCK_BYTES)

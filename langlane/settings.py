@@ -69,7 +69,7 @@ class Settings(BaseSettings):
     broker_url: ServerUrl | None = Field(
         None,
         repr=False,
-        description="redis://host:6379/0, or rediss:// for TLS. Default: a broker in the process.",
+        description="redis://host:6379/0, or rediss:// for TLS. Default: none, and no Celery.",
     )
     translators: CommaList = Field(
         (), description="Translators to freeze into new policies, best first. Default: built in."

@@ -7,6 +7,7 @@ import typer
 
 from langlane.cli import options
 from langlane.cli.display import note, print_json
+from langlane.errors import InputError
 from langlane.reports.terminal import print_table
 
 
@@ -37,8 +38,6 @@ def erase(
     task: options.Task = None,
 ) -> None:
     """Delete messages with their results, translations, shadow runs, labels and training rows."""
-    from langlane.errors import InputError
-
     if bool(ids) + (older_than is not None) + old_models != 1:
         raise InputError("Give one of: the ids to erase, --older-than or --old-models.")
     with options.open_client(task) as client:
@@ -56,8 +55,6 @@ def erase(
 
 
 def _seconds(age: str) -> float:
-    from langlane.errors import InputError
-
     units = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
     number, unit = age[:-1].strip(), age[-1:].lower()
     if unit not in units or not number.replace(".", "", 1).isdecimal():

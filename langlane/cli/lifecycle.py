@@ -9,6 +9,7 @@ from langlane.cli import options
 from langlane.cli.display import print_json
 from langlane.cli.policy import list_policies, show
 from langlane.cli.proposals import note_changes, show_proposal
+from langlane.errors import InputError
 from langlane.reports.terminal import print_table
 
 if TYPE_CHECKING:
@@ -157,7 +158,6 @@ def diff(
     task: options.Task = None,
 ) -> None:
     """Show what differs between two policies."""
-    from langlane.errors import InputError
     from langlane.policies.diff import Difference, differences
 
     with options.open_client(task) as client:

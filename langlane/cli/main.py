@@ -23,6 +23,7 @@ from langlane.cli import (
     webhooks,
 )
 from langlane.cli.options import new_group
+from langlane.errors import HungError, LanglaneError
 
 app = new_group("Label support tickets and moderation messages in any language.")
 for command in (
@@ -85,8 +86,6 @@ def main() -> None:
     try:
         app(prog_name="langlane")
     except Exception as error:
-        from langlane.errors import HungError, LanglaneError
-
         if not isinstance(error, LanglaneError | OSError):
             raise
         print("error:", *str(error).split(), file=sys.stderr)

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from langlane.errors import InputError, LanglaneError
+from langlane.next_steps import naming_task
+
 if TYPE_CHECKING:
     from langlane.client import Client
     from langlane.intake.message_file import MessageFile
@@ -81,8 +84,6 @@ def listed(written: str) -> tuple[str, ...]:
 
 def assigned(written: str, option: str) -> dict[str, str]:
     """Reads `a=b,c=d`."""
-    from langlane.errors import InputError
-
     parts = [[side.strip() for side in part.split("=")] for part in listed(written)]
     if not all(len(sides) == 2 and all(sides) for sides in parts):
         raise InputError(f"{option} takes pairs such as a=b,c=d, not {written!r}.")
@@ -93,8 +94,6 @@ def assigned(written: str, option: str) -> dict[str, str]:
 def open_client(task: str | None) -> Iterator["Client"]:
     """A command that an error suggests is made to name the client's task."""
     from langlane.client import Client
-    from langlane.errors import LanglaneError
-    from langlane.next_steps import naming_task
 
     with Client(task) as client:
         try:

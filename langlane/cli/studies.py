@@ -7,6 +7,7 @@ import typer
 
 from langlane.cli import options
 from langlane.cli.display import note, print_json, progress, report_rejections
+from langlane.errors import InputError
 
 if TYPE_CHECKING:
     from langlane.replay.study import Study
@@ -144,7 +145,6 @@ def power(
 
 
 def _moves(written: str) -> dict[str, str]:
-    from langlane.errors import InputError
     from langlane.languages import parse_language
     from langlane.policies.presets import TIERS
 
@@ -155,8 +155,6 @@ def _moves(written: str) -> dict[str, str]:
 
 
 def _check_page(html: Path | None) -> None:
-    from langlane.errors import InputError
-
     if html is not None and (html.is_dir() or not html.absolute().parent.is_dir()):
         raise InputError(f"Cannot write {html}: it is a folder, or its folder does not exist.")
 

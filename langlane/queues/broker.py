@@ -5,8 +5,8 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 from celery import Celery
@@ -14,6 +14,7 @@ from celery import Celery
 from langlane.errors import ConfigError, ServerError
 from langlane.queues.channels import CHANNELS, Channel
 from langlane.queues.endpoint import Endpoint
+from langlane.queues.link import Link
 from langlane.storage.queue.batches import Arrival
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Broker:
         self._unsent: deque[Arrival] = deque(maxlen=MOST_WAITING * len(CHANNELS))
         self._sender: threading.Thread | None = None
         self._sender_lock = threading.Lock()
-        self._connection: Any = None
+        self._link = self._new_link()
         self._reported = ""
         self._check_lock = threading.Lock()
         self._answers, self._checked_until = False, 0.0
@@ -83,11 +84,8 @@ class Broker:
 
     def server_info(self) -> dict[str, object]:
         """Redis's answer to INFO."""
-        connection = self._app.connection_for_write()
-        with self._using(connection) as channel:
-            info = dict(channel.client.info())
-        connection.release()
-        return info
+        with closing(self._new_link()) as link, link.channel() as channel:
+            return dict(channel.client.info())
 
     def answers(self) -> bool:
         with self._check_lock:
@@ -103,9 +101,11 @@ class Broker:
         if (sender := self._sender) is not None:
             sender.join(_LAST_WORDS_S)
         with self._sender_lock:
-            if self._sender is None and self._connection is not None:
-                self._connection.collect()
-                self._connection = None
+            if self._sender is None:
+                self._link.close()
+
+    def _new_link(self) -> Link:
+        return Link("the broker", self._endpoint, self._app.connection_for_write)
 
     def _send_all(self) -> None:
         while arrivals := self._take_unsent():
@@ -113,7 +113,6 @@ class Broker:
                 self._send(arrivals)
                 self._reported = ""
             except ServerError as error:
-                self._connection = None
                 if str(error) != self._reported:
                     log.warning("%s The messages are stored, and workers find them there.", error)
                 self._reported = str(error)
@@ -127,8 +126,7 @@ class Broker:
             return arrivals
 
     def _send(self, arrivals: list[Arrival]) -> None:
-        self._connection = self._connection or self._app.connection_for_write()
-        with self._using(self._connection) as channel:
+        with self._link.channel() as channel:
             for arrival in arrivals:
                 name = Channel.of(arrival.queue, arrival.priority).name
                 if channel.queue_declare(name).message_count < MOST_WAITING:
@@ -136,19 +134,7 @@ class Broker:
                         SERVE_TASK,
                         args=[arrival.id],
                         queue=name,
-                        connection=self._connection,
+                        connection=self._link.connection,
                         retry=False,
                         ignore_result=True,
                     )
-
-    @contextmanager
-    def _using(self, connection: Any) -> Iterator[Any]:
-        try:
-            yield connection.ensure_connection(max_retries=0).default_channel
-        # kombu passes on its own errors, those of Redis and those of a bad URL alike.
-        except Exception as error:
-            connection.collect()
-            # Not chained, because a traceback would print the library's own words.
-            raise ServerError(
-                f"Cannot use the broker {self._endpoint.shown}: {self._endpoint.describe(error)}"
-            ) from None

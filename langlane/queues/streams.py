@@ -4,16 +4,16 @@ import base64
 import json
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from kombu.connection import Connection
 
-from langlane.errors import ConfigError, ServerError
+from langlane.errors import ConfigError
 from langlane.queues.endpoint import Endpoint
-
-_connection: Any = Connection
+from langlane.queues.link import Link
 
 MOST_AT_ONCE = 512
 MOST_BYTES_AT_ONCE = 8_000_000
@@ -29,9 +29,11 @@ class Delivery(NamedTuple):
 class Stream(ABC):
     def __init__(self, url: str, queue: str, options: dict[str, Any]) -> None:
         self.queue = queue
-        self._endpoint = Endpoint(url, "ingest_url")
-        self._options = options
-        self._connection: Any = None
+        endpoint = Endpoint(url, "ingest_url")
+        connect = partial(
+            Connection, endpoint.url, ssl=endpoint.tls, connect_timeout=3, transport_options=options
+        )
+        self._link = Link(f"the queue {queue} on", endpoint, connect, self._set_up)
 
     @abstractmethod
     def take(self) -> list[Delivery]:
@@ -49,32 +51,10 @@ class Stream(ABC):
     def depth(self) -> int: ...
 
     def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            connection.collect(socket_timeout=1)
+        self._link.close()
 
     def _set_up(self, connection: Any) -> None:  # noqa: B027
         """Prepare a new connection."""
-
-    @contextmanager
-    def _channel(self) -> Iterator[Any]:
-        endpoint = self._endpoint
-        try:
-            if self._connection is None:
-                self._connection = _connection(
-                    endpoint.url,
-                    ssl=endpoint.tls,
-                    connect_timeout=3,
-                    transport_options=self._options,
-                ).ensure_connection(max_retries=0)
-                self._set_up(self._connection)
-            yield self._connection.default_channel
-        # kombu passes on its own errors and those of each broker's client alike.
-        except Exception as error:
-            self.close()
-            raise ServerError(
-                f"Cannot use the queue {self.queue} on {endpoint.shown}: {endpoint.describe(error)}"
-            ) from None
 
 
 # kombu pops a message before it records it, and a kill in between loses it. This moves messages to
@@ -108,11 +88,11 @@ class RedisStream(Stream):
         self._leases, self._token = f"{queue}:langlane-taken", ""
 
     def server_info(self) -> dict[str, object]:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             return dict(channel.client.info())
 
     def take(self) -> list[Delivery]:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             limits = (self.LEASE_S, MOST_AT_ONCE, MOST_BYTES_AT_ONCE)
             if not (
                 taken := channel.client.eval(
@@ -126,17 +106,17 @@ class RedisStream(Stream):
         return [Delivery(_unwrapped(body), f"{self._token}-{n}") for n, body in enumerate(taken[1])]
 
     def acknowledge(self) -> None:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             channel.client.pipeline().delete(f"{self._leases}:{self._token}").zrem(
                 self._leases, self._token
             ).execute()
 
     def publish(self, bodies: Sequence[bytes]) -> None:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             channel.client.lpush(self.queue, *bodies)
 
     def depth(self) -> int:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             return int(
                 sum(channel.client.pipeline().llen(self.queue).zcard(self._leases).execute())
             )
@@ -171,7 +151,7 @@ class AmqpStream(Stream):
         connection.default_channel.tx_select()
 
     def take(self) -> list[Delivery]:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             if not self._is_consuming:
                 channel.basic_qos(0, MOST_AT_ONCE, False)
                 channel.basic_consume(
@@ -183,7 +163,7 @@ class AmqpStream(Stream):
                     len(self._held) < MOST_AT_ONCE
                     and sum(len(m.body) for m in self._held) < MOST_BYTES_AT_ONCE
                 ):
-                    self._connection.drain_events(timeout=0.005 if self._held else WAIT_S)
+                    self._link.connection.drain_events(timeout=0.005 if self._held else WAIT_S)
         self._taken = len(self._held)
         return [
             Delivery(bytes(m.body or b""), m.properties.get("message_id") or uuid.uuid4().hex)
@@ -191,14 +171,14 @@ class AmqpStream(Stream):
         ]
 
     def acknowledge(self) -> None:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             taken, self._held = self._held[: self._taken], self._held[self._taken :]
             if taken:
                 channel.basic_ack(taken[-1].delivery_tag, multiple=True)
                 channel.tx_commit()
 
     def publish(self, bodies: Sequence[bytes]) -> None:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             # RabbitMQ would drop them silently if the queue had been deleted.
             channel.queue_declare(self.queue, passive=True)
             for body in bodies:
@@ -209,7 +189,7 @@ class AmqpStream(Stream):
             channel.tx_commit()
 
     def depth(self) -> int:
-        with self._channel() as channel:
+        with self._link.channel() as channel:
             return int(channel.queue_declare(self.queue, passive=True).message_count) + len(
                 self._held
             )

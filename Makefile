@@ -8,14 +8,16 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
-	$(BIN)/python -m compileall -q langlane
 	touch $@
 
 demo: install
 	$(BIN)/python examples/demo.py
 
+# Hundreds of tests start the command, which without bytecode would compile itself each time.
+# Many also wait for a server or a lease, so they run more at once than there are cores.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q langlane tests benchmarks
+	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ from langlane.storage.database import chunks
 from langlane.storage.evidence import trials
 from langlane.storage.schema.evidence_tables import pairs
 from tests import stand_ins
-from tests.monitor.traffic import TRUTH, random_outcomes, send
+from tests.evidence.traffic import TRUTH, random_outcomes, send
 from tests.samples import LABELS
 
 LABELS_TIMED = 300

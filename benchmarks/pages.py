@@ -9,8 +9,8 @@ from sqlalchemy import Text, cast, func, insert, select
 from benchmarks.sites import DEPLOYMENTS, open_site
 from langlane.storage.metrics import counters
 from langlane.storage.schema.tables import messages, results
-from tests.monitor.traffic import TRUTH, random_outcomes
-from tests.monitor.traffic import messages as with_outcomes
+from tests.evidence.traffic import TRUTH, random_outcomes
+from tests.evidence.traffic import messages as with_outcomes
 from tests.samples import LABELS
 from tests.servers import wait_until
 from tests.web.conftest import http, sign_in, start_server

@@ -108,7 +108,7 @@ def test_policy_and_model_commands_describe_the_active_policy(embedded):
         (("worker", "cook"), {}, "Unknown role 'cook'"),
         (("status",), {"THREADS": "many"}, "threads"),
         (("status",), {"DATABASE_URL": "postgresql://a:secret@127.0.0.1:{}/b"}, "the database"),
-        (("worker", "all"), {"BROKER_URL": "redis://:secret@127.0.0.1:{}"}, "the broker"),
+        (("worker", "all"), {"BROKER_URL": "amqp://:secret@127.0.0.1:{}"}, "broker URL"),
     ],
 )
 def test_what_cannot_run_says_why_in_one_line(embedded, arguments, variables, cause):

@@ -55,7 +55,7 @@ def connect(setting, url):
             pass
     elif setting == "broker_url":
         with closing(Broker(settings.broker_url)) as broker:
-            broker.server_info()
+            broker.check()
     else:
         with closing(open_stream(settings.ingest_url, "rows")) as stream:
             stream.depth()
@@ -296,7 +296,10 @@ def test_any_password_is_refused_or_leaves_the_host_alone(password):
     assert (connection.hostname, connection.port) == ("host", 1)
 
 
-@pytest.mark.parametrize(("command", "code"), [("doctor", 1), ("worker all", 2), ("enqueue -", 0)])
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [("doctor", 1), ("worker all", 2), ("worker direct --drain", 0), ("enqueue -", 0)],
+)
 def test_commands_print_no_piece_of_a_password(embedded, command, code):
     with embedded.client() as client:
         client.init(LABELS, "R0")

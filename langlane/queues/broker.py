@@ -82,6 +82,11 @@ class Broker:
                 self._sender = threading.Thread(target=self._send_all, daemon=True)
                 self._sender.start()
 
+    def check(self) -> None:
+        """Raises why Redis does not answer."""
+        with closing(self._new_link()) as link, link.channel() as channel:
+            channel.client.ping()
+
     def server_info(self) -> dict[str, object]:
         """Redis's answer to INFO."""
         with closing(self._new_link()) as link, link.channel() as channel:
@@ -91,7 +96,8 @@ class Broker:
         with self._check_lock:
             if time.monotonic() >= self._checked_until:
                 try:
-                    self._answers = bool(self.server_info())
+                    self.check()
+                    self._answers = True
                 except ServerError:
                     self._answers = False
                 self._checked_until = time.monotonic() + _CHECK_MEMORY_S

@@ -68,8 +68,8 @@ def test_a_trained_text_leaves_only_a_short_mark(client, embedded):
 
     with client.deployment.database.read() as connection:
         assert {len(mark) for mark in connection.scalars(select(trained_texts.c.text_key))} == {6}
-        assert learning.count_learned(connection, "news", texts[15:]) == 5
-        assert learning.count_learned(connection, "not set up", texts) == 0
+        assert len(learning.learned_texts(connection, "news", texts[15:])) == 5
+        assert learning.learned_texts(connection, "not set up", texts) == set()
 
 
 def test_a_refit_replaces_the_model_of_a_language_whose_rows_were_all_erased(client, embedded):

@@ -18,7 +18,7 @@ from tests.released.fixture import restore
 
 # Each field that came after format 1, as "Class.field": its default, or REQUIRED in a new class.
 # Stored policies leave that default out, so another one would change them under the same id.
-# Before you list a field of Policy, see that `way_id`, `can_adopt` and `differences` know it.
+# Before you list a field of Policy, see that its lane, `can_adopt` and `differences` know it.
 ADDED_FIELDS = {}
 REQUIRED = "required"
 
@@ -81,6 +81,7 @@ def later_version(embedded):
 
 PRELUDE = """
 import json, pathlib, langlane
+from langlane.lanes.ways import way_id
 from langlane.messages import Lane
 client = langlane.Client()
 assert client.active_policy().added == client.active_policy().labels[0].added == 7
@@ -92,8 +93,8 @@ for task, saved in json.loads((folder / "answers.json").read_bytes())["tasks"].i
         policy = client.deployment.policies.get(before["id"])
         assert policy.id == before["id"]
         for language, ways in before["ways"].items():
-            for lane, way_id in ways.items():
-                assert way_id(policy, language, Lane(lane)) == way_id
+            for lane, saved_id in ways.items():
+                assert way_id(policy, language, Lane(lane)) == saved_id
     file = folder / f"exported-{{task}}.json"
     imported = client.build_policy(policy=file)
     assert imported.id == saved["active_policy"]

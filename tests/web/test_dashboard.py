@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.monitor.traffic import messages
+from tests.evidence.traffic import messages
 from tests.samples import LABELS
 from tests.servers import wait_until
 from tests.web.conftest import http, open_dashboard, start_server

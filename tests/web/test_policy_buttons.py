@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import stand_ins
-from tests.monitor.traffic import messages, send
+from tests.evidence.traffic import messages, send
 from tests.samples import LABELS
 from tests.servers import wait_until
 from tests.web.conftest import http, open_dashboard, sign_in, start_server

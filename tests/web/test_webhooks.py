@@ -83,8 +83,11 @@ def test_a_redirect_is_a_failure_and_is_not_followed(api):
     "url", ["", "file:///tmp/x", "http://", "http://[", "http://127.0.0.1:x", "http://127.0.0.1/\0"]
 )
 def test_a_bad_url_is_refused(embedded, url):
-    with embedded.client() as client, pytest.raises(InputError, match="must look like"):
-        client.webhooks.add(url)
+    with embedded.client() as client:
+        client.init(LABELS, "R0")
+
+        with pytest.raises(InputError, match="must look like"):
+            client.webhooks.add(url)
 
 
 SECRETS = ("Zebra", "Quartz", "Walrus", "T0KEN", "Falcon")

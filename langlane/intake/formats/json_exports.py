@@ -35,7 +35,7 @@ def is_service_record(cells: dict[str, Any], *, has_text: bool) -> bool:
 
 
 def is_rich_text(cell: object) -> bool:
-    """Jira Cloud gives a description as a tree, in the Atlassian JsonCursor Format."""
+    """Jira Cloud gives a description as a tree, in the Atlassian Document Format."""
     return isinstance(cell, dict) and cell.get("type") == "doc"
 
 

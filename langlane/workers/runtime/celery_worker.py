@@ -1,5 +1,6 @@
 """Makes a pool one Celery worker, which hears envelopes and answers `celery -A langlane`."""
 
+import logging
 import socket
 import threading
 from collections.abc import Callable, Iterable
@@ -9,11 +10,14 @@ from typing import Any, Self
 from celery.concurrency.thread import TaskPool
 from celery.exceptions import WorkerShutdown
 
+from langlane.errors import ServerError
 from langlane.queues.broker import IDLE_QUEUE, SERVE_TASK, Broker
 from langlane.queues.channels import CHANNELS, channels_of
 from langlane.workers.runtime.pool import WorkerPool
 
-RESTART_S = 5.0
+log = logging.getLogger(__name__)
+
+RETRY_S = 1.0
 STOP_S = 1.5
 
 
@@ -62,7 +66,8 @@ class CeleryWorker:
     def __init__(
         self, broker: Broker, pool: WorkerPool, roles: Iterable[str], stop: threading.Event
     ) -> None:
-        self._app, self._stop, self._left = broker.new_app(), stop, threading.Event()
+        self._broker, self._app = broker, broker.new_app()
+        self._stop, self._left = stop, threading.Event()
         self._name = f"{'+'.join(roles)}.{pool.id}@{socket.gethostname()}"
         self._queues, self._concurrency = queue_names(pool), 2 * pool.threads + 1
         attach(self._app, pool, self._concurrency)
@@ -93,15 +98,28 @@ class CeleryWorker:
 
     def _run(self) -> None:
         self._app.set_current()
-        while True:
+        while self._await_redis():
             self._controller.start()
             if self._controller.exitcode == 0:
                 if not self._left.is_set():
                     self._stop.set()
                 return
-            if self._left.wait(RESTART_S):
-                return
             self._controller = self._new_controller()
+            self._left.wait(RETRY_S)
+
+    def _await_redis(self) -> bool:
+        """Celery would wait too, but its errors may repeat a password that a server quotes."""
+        reported = ""
+        while not self._left.is_set():
+            try:
+                self._broker.check()
+                return True
+            except ServerError as error:
+                if str(error) != reported:
+                    log.warning("%s Work is found in the database until it answers.", error)
+                reported = str(error)
+            self._left.wait(RETRY_S)
+        return False
 
     def _nudge(self) -> None:
         """The consumer looks up from Redis only when something comes."""

@@ -10,7 +10,7 @@ from langlane.storage.evidence.pairs import read_kinds
 from langlane.storage.evidence.trials import Trial
 from langlane.storage.metrics import traffic
 from langlane.storage.schema.evidence_tables import pairs, shadow_runs
-from tests.monitor.traffic import TRUTH, messages, random_outcomes, send
+from tests.evidence.traffic import TRUTH, messages, random_outcomes, send
 from tests.samples import LABELS
 from tests.stand_ins import SecondWordTranslator
 

@@ -11,7 +11,7 @@ from langlane.errors import ConfigError
 from langlane.storage.metrics import traffic
 from langlane.storage.schema.evidence_tables import proposals
 from tests import stand_ins
-from tests.monitor.traffic import TRUTH, messages, send
+from tests.evidence.traffic import TRUTH, messages, send
 from tests.samples import LABELS
 
 

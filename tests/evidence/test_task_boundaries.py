@@ -9,8 +9,8 @@ from typer.main import get_command
 from langlane.cli.main import app
 from langlane.errors import ConfigError
 from tests import stand_ins
+from tests.evidence.traffic import send
 from tests.learned.invented import invented
-from tests.monitor.traffic import send
 from tests.samples import LABELS
 
 

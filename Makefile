@@ -14,10 +14,11 @@ demo: install
 	$(BIN)/python examples/demo.py
 
 # Hundreds of tests start the command, which without bytecode would compile itself each time.
-# Many also wait for a server or a lease, so they run more at once than there are cores.
+# Many also wait for a server or a lease, so they run more at once than there are cores, and
+# idle BLAS threads must not spin beside them.
 test: install
 	$(BIN)/python -m compileall -q langlane tests benchmarks
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

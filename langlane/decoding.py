@@ -4,8 +4,6 @@ from functools import partial
 from itertools import islice
 from typing import IO
 
-import chardet
-
 _BLOCK_BYTES = 8192
 _JUDGED_BLOCKS = 24
 
@@ -23,4 +21,6 @@ def find_encoding(file: IO[bytes]) -> str | None:
     strays = text.count("\ufffd") - sample.count("\ufffd".encode())
     if sample and len(text) - len(text.encode("ascii", "ignore")) >= 2 * strays:
         return "utf-8-sig"
+    import chardet
+
     return chardet.detect(sample or start, prefer_superset=True)["encoding"]

@@ -32,7 +32,7 @@ def wait_until(condition, timeout_s=90.0):
 
 
 class Server:
-    stop_signal = signal.SIGTERM
+    stop_signal = discard_signal = signal.SIGTERM
     user = None
     variables = None
 
@@ -46,7 +46,7 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        self.stop(self.discard_signal)
         shutil.rmtree(self.folder)
 
     def start(self):
@@ -61,8 +61,8 @@ class Server:
             )
         wait_until(self._answers)
 
-    def stop(self):
-        self.process.send_signal(self.stop_signal)
+    def stop(self, how=None):
+        self.process.send_signal(how or self.stop_signal)
         self.process.wait()
 
     def _answers(self):
@@ -105,6 +105,8 @@ class PostgreSQL(Server):
         "postgres"
     )
     stop_signal = signal.SIGINT
+    # An orderly stop would first write out hundreds of databases.
+    discard_signal = signal.SIGQUIT
     # The server refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
 
@@ -170,8 +172,8 @@ class RabbitMQ(Server):
     def configuration(self):
         return ""
 
-    def stop(self):
-        super().stop()
+    def stop(self, how=None):
+        super().stop(how)
         self._epmd.kill()
         self._epmd.wait()
 

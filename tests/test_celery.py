@@ -87,7 +87,7 @@ def test_each_process_is_one_worker_that_celery_can_inspect_and_shut_down(
     done(client, 1)
 
     assert {name.split(".")[0]: {q["name"] for q in its} for name, its in queues.items()} == {
-        "router+direct": {"route", "route.bulk", "direct", "direct.bulk"},
+        "router-direct": {"route", "route.bulk", "direct", "direct.bulk"},
         "monitor": {"langlane"},
     }
     tasks = control.inspect(limit=2).stats

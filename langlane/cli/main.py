@@ -1,5 +1,6 @@
 """The `langlane` command. Command modules import the rest late, so that `--help` is quick."""
 
+import atexit
 import gc
 import logging
 import os
@@ -83,6 +84,8 @@ def main() -> None:
     sys.setswitchinterval(0.0005)
     # A batch makes thousands of short-lived tuples, none in a cycle.
     gc.set_threshold(20_000)
+    # Collecting every module at the end would take a tenth of a second.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="langlane")
     except Exception as error:

@@ -160,7 +160,7 @@ def test_limits_answer_413_and_429(embedded):
         assert [api.get("/v1/status").status_code for _ in range(2)] == [200, 429]
 
 
-def test_promtool_accepts_the_metrics_and_the_rules(api):
+def test_promtool_accepts_the_metrics_and_the_rules(api, site):
     promtool = require(shutil.which("promtool"), "promtool")
     classify(api, "login", "bug")
     metrics = api.get("/metrics").text
@@ -168,8 +168,10 @@ def test_promtool_accepts_the_metrics_and_the_rules(api):
     subprocess.run([promtool, "check", "metrics"], input=metrics, text=True, check=True)
     subprocess.run([promtool, "check", "rules", ROOT / "examples" / "alerts.yml"], check=True)
     assert 'langlane_lane_latency_seconds_count{lane="direct"} 2.0' in metrics
+    has_redis = "LANGLANE_BROKER_URL" in site.variables
+    assert ("\nlanglane_redis_up 1.0" in metrics) == has_redis
     for name in ("alerts.yml", "grafana.json"):
-        used = re.findall(r"langlane_\w+", (ROOT / "examples" / name).read_text())
+        used = re.findall(r"langlane_(?!redis_up)\w+", (ROOT / "examples" / name).read_text())
         assert [each for each in used if f"\n{each}{{" not in metrics] == []
 
 

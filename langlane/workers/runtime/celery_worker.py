@@ -68,7 +68,7 @@ class CeleryWorker:
     ) -> None:
         self._broker, self._app = broker, broker.new_app()
         self._stop, self._left = stop, threading.Event()
-        self._name = f"{'+'.join(roles)}.{pool.id}@{socket.gethostname()}"
+        self._name = f"{'-'.join(roles)}.{pool.id}@{socket.gethostname()}"
         self._queues, self._concurrency = queue_names(pool), 2 * pool.threads + 1
         attach(self._app, pool, self._concurrency)
         self._controller = self._new_controller()

@@ -3,24 +3,28 @@
 
 import logging
 import os
+import threading
+import time
 from functools import cache
 from typing import Any
 
-from celery import bootsteps
+from celery import bootsteps, signals
 from celery.concurrency.thread import TaskPool
 
 from langlane.deployment import Deployment
-from langlane.errors import ConfigError, HungError
+from langlane.errors import HungError
 from langlane.queues.channels import CHANNELS
 from langlane.settings import load_settings
 
 log = logging.getLogger(__name__)
 
+SHUTDOWN_PATIENCE_S = 5.0
+
 
 class PoolStep(bootsteps.StartStopStep):  # type: ignore[misc]
     """Has `celery -A langlane worker` serve the queues that it consumes."""
 
-    requires = ("celery.worker.components:Pool", "celery.worker.components:Timer")
+    requires = ("celery.worker.components:Pool",)
 
     def __init__(self, worker: Any, **_: Any) -> None:
         from langlane.workers.runtime.celery_worker import attach, queue_names
@@ -28,6 +32,8 @@ class PoolStep(bootsteps.StartStopStep):  # type: ignore[misc]
 
         if not issubclass(worker.pool_cls, TaskPool):
             raise SystemExit("langlane's workers need the threads pool. Leave --pool out.")
+        worker.options.update(without_gossip=True, without_mingle=True)
+        self._leaving = threading.Event()
         queues = worker.app.amqp.queues
         named = {CHANNELS[name].queue for name in queues.consume_from if name in CHANNELS}
         self._pool = WorkerPool(_deployment(), sorted(named))
@@ -38,7 +44,8 @@ class PoolStep(bootsteps.StartStopStep):  # type: ignore[misc]
 
     def start(self, worker: Any) -> None:
         self._pool.start()
-        worker.timer.call_repeatedly(1.0, self._exit_if_hung)
+        signals.worker_shutting_down.connect(lambda **_: self._leaving.set(), weak=False)
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def stop(self, worker: Any) -> None:
         self._pool.stop(finish_batches=True)
@@ -46,13 +53,17 @@ class PoolStep(bootsteps.StartStopStep):  # type: ignore[misc]
     def terminate(self, worker: Any) -> None:
         self._pool.stop(finish_batches=False)
 
-    def _exit_if_hung(self) -> None:
+    def _watch(self) -> None:
+        """Ends the process where Celery would wait for ever: on a hung model or a frozen Redis."""
         try:
-            self._pool.raise_if_hung()
+            while not self._leaving.wait(1.0):
+                self._pool.raise_if_hung()
         except HungError as error:
             log.critical("%s", error)
-            # An orderly exit would wait for the model.
             os._exit(2)
+        self._pool.stop(finish_batches=True)
+        time.sleep(SHUTDOWN_PATIENCE_S)
+        os._exit(0)
 
 
 @cache
@@ -63,7 +74,8 @@ def _deployment() -> Deployment:
 @cache
 def _app() -> Any:
     if (broker := _deployment().broker) is None:
-        raise ConfigError("Set LANGLANE_BROKER_URL. The embedded deployment uses no Celery.")
+        # Celery would print any other error with its traceback.
+        raise SystemExit("Set LANGLANE_BROKER_URL. The embedded deployment uses no Celery.")
     app = broker.new_app()
     app.steps["worker"].add(PoolStep)
     return app

@@ -6,10 +6,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
-from celery import Celery
+from celery import Celery, current_app
+from celery.result import task_join_will_block
 from fastapi.testclient import TestClient
 
 from langlane.queues import broker
@@ -96,7 +98,9 @@ def test_each_process_is_one_worker_that_celery_can_inspect_and_shut_down(
     assert [process.wait(60) for process in processes] == [0, 0]
 
 
-def test_celerys_own_worker_command_serves_a_queue_and_its_backlog(distributed, client, control):
+def test_celerys_own_worker_command_serves_a_backlog_and_stops_though_redis_is_frozen(
+    distributed, client, control, redis_server
+):
     worker = distributed.start("celery", "worker", "-Q", "route,direct")
 
     client.enqueue([GERMAN])
@@ -105,8 +109,11 @@ def test_celerys_own_worker_command_serves_a_queue_and_its_backlog(distributed, 
     done(client, 71)
     assert next(client.results()).label == "login"
     wait_until(lambda: pong(control))
-    worker.terminate()
-    assert worker.wait(60) == 0
+    with frozen(redis_server):
+        # Until its heartbeat has run into the silence.
+        time.sleep(2.5)
+        worker.terminate()
+        assert worker.wait(60) == 0
     assert client.status().queues["direct"].workers == 0
     assert "threads pool" in distributed.run("celery", "worker", "-P", "solo", expect=1).stderr
 
@@ -179,7 +186,7 @@ def test_work_goes_on_without_redis_and_health_names_it(
         assert answer.json()["results"][0]["label"] == "login"
         assert (health.status_code, health.json()["status"]) == (200, "degraded")
         assert "Redis" in health.json()["detail"]
-        assert web.get("/healthz").json() == {"status": "ok"}
+        wait_until(lambda: web.get("/healthz").json() == {"status": "ok"})
         assert "langlane_redis_up 1.0" in web.get("/metrics").text
         wait_until(
             lambda: distributed.run("celery", "inspect", "ping", expect=None).returncode == 0
@@ -217,14 +224,14 @@ def test_envelopes_do_not_pile_up_without_workers(client, redis_server, monkeypa
         assert redis.llen("route") == 3
 
 
-def test_a_host_application_keeps_its_celery_app_and_loggers(client):
-    from celery import current_app
-
+def test_a_host_application_keeps_its_celery_app_and_loggers(client, control, monkeypatch):
+    monkeypatch.setattr("celery._state._task_join_will_block", True)
     before = current_app._get_current_object()
-    client.enqueue(numbered(1))
 
-    client.work(["router", "direct"], drain=True)
+    with working(client):
+        wait_until(lambda: pong(control))
 
+    assert task_join_will_block()
     assert current_app._get_current_object() is before
     names = [name for name in logging.root.manager.loggerDict if name.startswith("celery")]
     assert [name for name in names if logging.getLogger(name).disabled] == []
@@ -240,3 +247,4 @@ def test_the_embedded_deployment_needs_no_celery(embedded):
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
     assert run.stdout == "login False\n", run.stderr
+    assert "LANGLANE_BROKER_URL" in embedded.run("celery", "inspect", "ping", expect=1).stderr

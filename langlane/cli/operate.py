@@ -62,7 +62,7 @@ def worker(
         list[str],
         typer.Argument(
             metavar="ROLE...",
-            help="ingest, router, direct, translate, english, learned, monitor, webhooks, all.",
+            help="all, router, monitor, ingest, webhooks, or a lane's queue such as direct.",
         ),
     ],
     drain: Annotated[bool, typer.Option("--drain", help="Exit when no work is left.")] = False,

@@ -78,14 +78,15 @@ def show(
 
 
 def _describe(policy: "Policy") -> None:
-    from langlane.lanes.ways import first_queue
+    from langlane.lanes.ways import encoders, first_queue
     from langlane.messages import Lane, Queue
 
     print(printable(f"Policy {policy.id} ({policy.name})"), end="\n\n")
     print_table(["label", "text"], [[label.name, label.text] for label in policy.labels])
     print()
-    for name, encoder in (("Direct", policy.direct_encoder), ("English", policy.english_encoder)):
-        print(f"{name} encoder: {encoder.model}@{encoder.revision[:8]} ({encoder.runtime})")
+    for encoder, queue in encoders(policy).items():
+        pinned = f"{encoder.model}@{encoder.revision[:8]}"
+        print(f"{queue.capitalize()} encoder: {pinned} ({encoder.runtime})")
     ways = defaultdict(list)
     for language, lane in policy.lanes.items():
         way = lane.value

@@ -13,8 +13,7 @@ from langlane.inference.encoders.loading import inspect_encoder, load_encoder
 from langlane.inference.machine import Resources
 from langlane.inference.sealed_folders import Inspection
 from langlane.inference.translators import loading as translators
-from langlane.lanes.table import QUEUES
-from langlane.lanes.ways import served_models
+from langlane.lanes.ways import encoders, served_models
 from langlane.languages import parse_language
 from langlane.messages import Queue
 from langlane.policies import translator_catalog as catalog
@@ -88,13 +87,8 @@ class NeededModel:
 
 def needed_models(policy: Policy) -> list[NeededModel]:
     """Every queue's encoder, and the translators that it downloads."""
-    encoders: dict[EncoderSpec, NeededModel] = {}
-    for queue in QUEUES.values():
-        if queue.encoder is not None:
-            spec = queue.encoder(policy)
-            encoders.setdefault(spec, NeededModel(spec, role=queue.name))
     return [
-        *encoders.values(),
+        *(NeededModel(spec, role=queue) for spec, queue in encoders(policy).items()),
         *(
             NeededModel(spec, role=Queue.TRANSLATE, languages=tuple(languages))
             for spec, languages in _downloaded_translators(policy).items()

@@ -41,6 +41,10 @@ class LaneDefinition(ABC):
         """The queues that a message passes, in order."""
         return self.queues
 
+    def is_discoverable(self, language: str) -> bool:
+        """Whether `discover` tries it against the direct lane."""
+        return True
+
     @abstractmethod
     def can_run(self, policy: Policy, language: str) -> bool: ...
 

@@ -27,6 +27,9 @@ class TranslateLane(LaneDefinition):
     def path(self, language: str) -> tuple[QueueDefinition, ...]:
         return self.queues[1:] if language == ENGLISH else self.queues
 
+    def is_discoverable(self, language: str) -> bool:
+        return language != ENGLISH
+
     def can_run(self, policy: Policy, language: str) -> bool:
         return language == ENGLISH or language in policy.translators
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import lru_cache
 
 from langlane.lanes.definition import ModelSpec
-from langlane.lanes.table import LANES
+from langlane.lanes.table import LANES, QUEUES
 from langlane.messages import Lane, Queue
+from langlane.policies.models import EncoderSpec
 from langlane.policies.policy import Evidence, Policy, content_hash
 
 
@@ -26,6 +27,15 @@ def way_id(policy: Policy, language: str, lane: Lane | None = None) -> str:
 def used_queues(policy: Policy) -> set[Queue]:
     paths = (LANES[lane].path(language) for language, lane in policy.lanes.items())
     return {Queue.ROUTE, Queue.DIRECT, *(queue.name for path in paths for queue in path)}
+
+
+def encoders(policy: Policy) -> dict[EncoderSpec, Queue]:
+    """Each with the first queue that runs it."""
+    found: dict[EncoderSpec, Queue] = {}
+    for queue in QUEUES.values():
+        if queue.encoder is not None:
+            found.setdefault(queue.encoder(policy), queue.name)
+    return found
 
 
 def served_models(policy: Policy) -> dict[ModelSpec, list[str]]:

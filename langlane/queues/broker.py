@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import Any
 
@@ -27,6 +28,7 @@ TIMEOUT_S = 2.0
 MOST_WAITING = 64
 _LAST_WORDS_S = 0.5
 _CHECK_MEMORY_S = 2.0
+_CHECK_PATIENCE_S, _RECHECK_PATIENCE_S = 0.8, 0.05
 _SCHEMES = ("redis://", "rediss://", "redis+socket://")
 
 
@@ -42,7 +44,9 @@ class Broker:
         self._link = self._new_link()
         self._reported = ""
         self._check_lock = threading.Lock()
-        self._answers, self._checked_until = False, 0.0
+        self._checker = ThreadPoolExecutor(1, "langlane-redis-check")
+        self._check: Future[None] | None = None
+        self._check_due_at = 0.0
 
     def new_app(self) -> Any:
         app = Celery("langlane", backend="disabled", set_as_current=False, fixups=[])
@@ -93,15 +97,15 @@ class Broker:
             return dict(channel.client.info())
 
     def answers(self) -> bool:
+        """By a recent check. While Redis is frozen, only the first caller waits for one."""
         with self._check_lock:
-            if time.monotonic() >= self._checked_until:
-                try:
-                    self.check()
-                    self._answers = True
-                except ServerError:
-                    self._answers = False
-                self._checked_until = time.monotonic() + _CHECK_MEMORY_S
-            return self._answers
+            last = self._check
+            if last is None or (last.done() and time.monotonic() >= self._check_due_at):
+                self._check = self._checker.submit(self.check)
+                self._check_due_at = time.monotonic() + _CHECK_MEMORY_S
+                was_up = last is None or last.exception() is None
+                wait([self._check], _CHECK_PATIENCE_S if was_up else _RECHECK_PATIENCE_S)
+            return bool(self._check and self._check.done() and self._check.exception() is None)
 
     def close(self) -> None:
         if (sender := self._sender) is not None:

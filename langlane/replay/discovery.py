@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from langlane.datasets.dataset import SEED, Split, rank
 from langlane.errors import InputError
+from langlane.lanes.table import LANES
 from langlane.languages import ENGLISH, UNDETERMINED
 from langlane.learning.prequential import predict_ahead
 from langlane.learning.teaching import LearningOptions, Teacher
@@ -136,11 +137,12 @@ def _eligible(
     groups: dict[str, list[TaggedExample]], options: DiscoveryOptions
 ) -> dict[str, list[TaggedExample]]:
     """A language with too few rows to cross, were each a fix, would only raise the threshold."""
-    fixed = {UNDETERMINED} if Lane.LEARNED in options.challengers else {UNDETERMINED, ENGLISH}
     eligible = {
         language: cases
         for language, cases in groups.items()
-        if language not in fixed and log_e(len(cases), 0) >= -math.log(options.alpha)
+        if language != UNDETERMINED
+        and any(LANES[lane].is_discoverable(language) for lane in options.challengers)
+        and log_e(len(cases), 0) >= -math.log(options.alpha)
     }
     if not eligible:
         raise InputError(
@@ -163,22 +165,23 @@ def _paired_runs(
     """
     engine, ready = study.engine, direct
     cases = [case for group in groups.values() for case in group]
-    translating = direct.rerouted(
-        "translate", dict.fromkeys(groups.keys() - {ENGLISH}, Lane.TRANSLATE)
-    )
     challenged: dict[Lane, dict[int, str | None]] = {}
-    if Lane.TRANSLATE in challengers:
-        engine.require_translators([(translating, cases)])
-        guesses = enumerate(engine.predict(translating, cases))
-        challenged[Lane.TRANSLATE] = {
-            row: guess.label for row, guess in guesses if guess.translated
-        }
-    if Lane.LEARNED in challengers:
-        rows = [LabelledRow(e.id, language, e.text, e.label) for e, language, _ in cases]
-        with engine.display("Encoding") as on_progress:
-            teacher = Teacher(engine.deployment, direct, rows, LearningOptions(), on_progress)
-        challenged[Lane.LEARNED] = dict(predict_ahead(teacher, rules.seed))
-        ready = teacher.publish(engine.client.settings.task, groups)
+    for lane in challengers:
+        if LANES[lane].learns_from_labels:
+            rows = [LabelledRow(e.id, language, e.text, e.label) for e, language, _ in cases]
+            with engine.display("Encoding") as on_progress:
+                teacher = Teacher(engine.deployment, direct, rows, LearningOptions(), on_progress)
+            challenged[lane] = dict(predict_ahead(teacher, rules.seed))
+            ready = teacher.publish(engine.client.settings.task, groups)
+        else:
+            moves = dict.fromkeys(filter(LANES[lane].is_discoverable, groups), lane)
+            moved = direct.rerouted(lane.value, moves)
+            engine.require_translators([(moved, cases)])
+            challenged[lane] = {
+                row: guess.label
+                for row, guess in enumerate(engine.predict(moved, cases))
+                if cases[row].language in moves and guess.fallback_reason is None
+            }
     scored = sorted(set().union(*challenged.values()))
     direct_guesses = dict(
         zip(scored, engine.predict(direct, [cases[row] for row in scored]), strict=True)

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 
 from langlane.client import Client
 from langlane.errors import (
@@ -23,7 +24,7 @@ from langlane.errors import (
 from langlane.messages import storable
 from langlane.web.api import labels, messages, operations
 from langlane.web.api.access import REFUSALS
-from langlane.web.guard import Guard
+from langlane.web.guard import Guard, too_large
 from langlane.web.pages import languages, policies, queues, review, sign_in, tickets
 from langlane.web.pages.visitor import render_error
 from langlane.web.state import Server
@@ -83,6 +84,8 @@ def _refuse(request: Request, error: Exception) -> Response:
     status, detail, headers = _STATUSES.get(type(error), 422), str(error), {}
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, dict(error.headers or {})
+        if detail == "Content Too Large":
+            detail = too_large(request.scope[MAX_BODY_SIZE_SCOPE_KEY])
     elif isinstance(error, RequestValidationError):
         # Never the input, which may be message text.
         detail = "; ".join(

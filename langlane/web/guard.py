@@ -52,6 +52,10 @@ class Allowance:
         self._left -= 1
 
 
+def too_large(limit: int) -> str:
+    return f"The request is larger than the limit of {limit:,} bytes."
+
+
 def require(key: Key, right: Right) -> None:
     if not key.may(right):
         raise HTTPException(403, f"This needs a key with the right {right}.")
@@ -76,11 +80,9 @@ class Guard:
         try:
             if is_api:
                 await self._admit(scope)
-            # Starlette refuses this too, but its answer is not JSON and does not name the limit.
+            # Starlette refuses this too, but would not answer in JSON.
             if int(Headers(scope=scope).get("content-length", 0)) > limit:
-                raise HTTPException(
-                    413, f"The request is larger than the limit of {limit:,} bytes."
-                )
+                raise HTTPException(413, too_large(limit))
         except HTTPException as error:
             answer = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
         except ServerError:

@@ -75,7 +75,7 @@ def edit(save, tmp_path):
         ("<worksheet", '<!DOCTYPE a [<!ENTITY b "c">]>', 1, "entities"),
         ("</sheetData>", '<row r="999999999"/>', 1, "more rows"),
         ("</sheetData>", '<row><c r="ZZZ3"/></row>', 1, "more columns"),
-        ("</sheetData>", '<row><c r="ZZZZ3"/></row>', 1, "not a valid column"),
+        ("</sheetData>", '<row><c r="ZZZZ3"/></row>', 1, "more columns"),
         ("</sheetData>", '<row><c t="s"><v>9</v></c></row>', 1, "not there"),
         ("</sheetData>", "<row>", 1, "Cannot read"),
     ],
@@ -95,6 +95,9 @@ ODDITIES = {
     "claims one cell": {'ref="A1:A2"': 'ref="A1"'},
     "odd font": {'<color theme="1"/>': '<color rgb="red"/>'},
     "odd date of saving": {"Z</dcterms:created>": "noon</dcterms:created>"},
+    "unknown attribute": {"<workbookView ": '<workbookView WindowWidth="9" '},
+    "style that is not there": {'<c r="A2"': '<c r="A2" s="99"'},
+    "not a number": {"</row></sheetData>": '<c r="B2"><v>NaN</v></c></row></sheetData>'},
     "strict": {
         "schemas.openxmlformats.org/spreadsheetml/2006": "purl.oclc.org/ooxml/spreadsheetml",
         "schemas.openxmlformats.org/officeDocument/2006": "purl.oclc.org/ooxml/officeDocument",
@@ -110,6 +113,14 @@ def test_a_workbook_from_another_program_reads_the_same(edit, oddity):
         return part
 
     assert [(row.number, row.message.text) for row in MessageFile(edit(change))] == [(2, "a")]
+
+
+def test_no_row_is_lost_where_row_numbers_repeat(edit):
+    again = '<row r="2"><c t="inlineStr"><is><t>b</t></is></c></row></sheetData>'
+
+    rows = MessageFile(edit(lambda part: part.replace("</sheetData>", again)))
+
+    assert [row.message.text for row in rows] == ["a", "b"]
 
 
 PIECES = ["a", " ", "\n", "=", "<r>", "</r>", "&", "_x000D_", "\x07", "😀", "007", '"']

@@ -150,7 +150,8 @@ def test_limits_answer_413_and_429(embedded):
         client.init(LABELS, "R0")
     with http(start_server(embedded, LANGLANE_MAX_BACKLOG="100")[1]) as api:
         assert api.post("/v1/messages", json={"messages": ["a"] * 1001}).status_code == 413
-        assert api.post("/v1/messages", content=iter([b" " * 1_000_000] * 17)).status_code == 413
+        chunked = api.post("/v1/messages", content=iter([b" " * 1_000_000] * 17))
+        assert (chunked.status_code, "16,000,000" in chunked.json()["detail"]) == (413, True)
         assert api.post("/v1/messages", json={"messages": ["a"] * 101}).status_code == 429
         deep = api.post(
             "/v1/messages", content=b"[" * 100_000, headers={"content-type": "application/json"}

@@ -2,15 +2,24 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Mapping
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from tempfile import TemporaryFile
 from typing import Any
+from xml.parsers.expat import ExpatError
+from zipfile import BadZipFile, ZipFile
 
-from langlane.errors import InputError
+from langlane.errors import InputError, first_line
 from langlane.intake.formats.input_file import InputFile, new_spool, refuse_bomb
 from langlane.intake.formats.layout import HEAD_ROWS, Layout, find_sheet_layout
+from langlane.intake.formats.xlsx_cells import Workbook
+from langlane.intake.formats.xlsx_parts import SharedStrings
 from langlane.intake.records import Wanted, is_blank
+
+_DAMAGE = (BadZipFile, ExpatError, EOFError, OSError, RuntimeError, ValueError, zlib.error)
 
 logger = logging.getLogger(__name__)
 
@@ -28,14 +37,11 @@ class Sheet:
     """Parsed once into a temporary file, which is much faster to read again."""
 
     def __init__(self, source: InputFile, wanted: Wanted) -> None:
-        # openpyxl is slow to import, and most files are no workbooks.
-        from langlane.intake.formats.xlsx_cells import open_sheets
-
         self._spool = new_spool(self)
-        with open_sheets(source) as sheets, self._spool.open("w") as spool:
-            name, layout = _choose_sheet(source, sheets, wanted)
+        with _open_workbook(source) as workbook, self._spool.open("w") as spool:
+            name, layout = _choose_sheet(source, workbook, wanted)
             size, width = 0, len(layout.names)
-            for cells in sheets[name]():
+            for cells in workbook.rows(name):
                 # Many cells can refer to one long text.
                 size += spool.write(f"{json.dumps(cells)}\n")
                 refuse_bomb(source.name, source.size, size)
@@ -48,13 +54,37 @@ class Sheet:
             yield from map(json.loads, spool)
 
 
-def _choose_sheet(
-    source: InputFile, sheets: Mapping[str, Callable[[], Iterator[list[Any]]]], wanted: Wanted
-) -> tuple[str, Layout]:
+@contextmanager
+def _open_workbook(source: InputFile) -> Iterator[Workbook]:
+    try:
+        with (
+            source.open_bytes() as file,
+            ZipFile(file) as archive,
+            TemporaryFile() as texts,
+            TemporaryFile() as places,
+        ):
+            if not any(name.endswith("workbook.xml") for name in archive.namelist()):
+                raise InputError(
+                    f"{source.name} is a zip archive, but no xlsx workbook. "
+                    "Unpack it, or save it as xlsx or CSV."
+                )
+            # zipfile never gives more of a part than its declared size.
+            parts = archive.infolist()
+            refuse_bomb(source.name, source.size, sum(part.file_size for part in parts))
+            for part in parts:
+                refuse_bomb(source.name, part.compress_size, part.file_size)
+            yield Workbook(archive, SharedStrings(texts, places))
+    except (KeyError, StopIteration):
+        raise InputError(f"Cannot read {source.name} as xlsx: a part is missing.") from None
+    except _DAMAGE as error:
+        raise InputError(f"Cannot read {source.name} as xlsx: {first_line(error)}.") from None
+
+
+def _choose_sheet(source: InputFile, workbook: Workbook, wanted: Wanted) -> tuple[str, Layout]:
     """The first sheet that best names the wanted columns: a cover sheet may come before it."""
     layouts: dict[str, Layout] = {}
-    for name, read_rows in sheets.items():
-        rows = enumerate(read_rows(), 1)
+    for name in workbook.sheets:
+        rows = enumerate(workbook.rows(name), 1)
         filled = ((number, cells) for number, cells in rows if not all(map(is_blank, cells)))
         if layout := find_sheet_layout(list(islice(filled, HEAD_ROWS)), wanted):
             layouts[name] = layout

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from celery.concurrency.thread import TaskPool
 from celery.exceptions import WorkerShutdown
+from celery.result import task_join_will_block
 
 from langlane.errors import ServerError
 from langlane.queues.broker import IDLE_QUEUE, SERVE_TASK, Broker
@@ -49,7 +50,10 @@ def queue_names(pool: WorkerPool) -> list[str]:
 class _GuestThreads(TaskPool):  # type: ignore[misc]
     """The `threads` pool, for a process whose default Celery app may be another program's."""
 
-    task_join_will_block = False
+    @property
+    def task_join_will_block(self) -> bool:
+        """Celery sets this for the whole process, so it stays what it was."""
+        return bool(task_join_will_block())
 
     def on_apply(self, target: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         def in_own_app(*its_arguments: Any, **its_options: Any) -> Any:

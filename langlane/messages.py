@@ -54,8 +54,9 @@ class Status(StrEnum):
 
 def storable(text: str) -> str:
     """Replace what PostgreSQL (NUL) and UTF-8 (lone surrogates) cannot hold."""
-    whole_pairs = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return whole_pairs.replace("\0", " ")
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\0", " ")
 
 
 def normalised(text: str) -> str:

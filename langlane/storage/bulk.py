@@ -5,6 +5,7 @@ many a statement may have.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from pydantic_core import to_json
@@ -69,6 +70,7 @@ class BulkInsert:
         **shared: ColumnElement[Any],
     ) -> None:
         self._table, self._names, self._finish, self._shared = table, names, finish, shared
+        self._cells_of = itemgetter(*names) if len(names) > 1 else lambda row: [row[names[0]]]
         self._by_dialect: dict[str, Any] = {}
 
     def execute(
@@ -77,7 +79,7 @@ class BulkInsert:
         dialect = connection.dialect.name
         if dialect not in self._by_dialect:
             self._by_dialect[dialect] = self._statement(connection)
-        cells = json_text([[row[name] for name in self._names] for row in rows])
+        cells = json_text(list(map(self._cells_of, rows)))
         return connection.execute(self._by_dialect[dialect], {"rows": cells, **parameters})
 
     def _statement(self, connection: Connection) -> Any:

@@ -28,7 +28,9 @@ _MAIL_SIGN = re.compile(
     r"[\n\r<>@]|--|##-|^\w{2,3} ?: |Sent from my|From: |egards,|Grüße|Cordialement"
 )
 _OTHER_SIGN = re.compile(
-    f"[&/{{`{STYLED}{BLANKS}]|www\\.|\\[(?:image:|cid:|[~^])|:[a-z][\\w+-]++:|[a-z][|!]\\S|{STACKED}"
+    # No sign starts with a space or with these letters, and saying so halves the search.
+    "(?![ a-vx-z])(?:"
+    f"[&/{{`{STYLED}{BLANKS}]|www\\.|\\[(?:image:|cid:|[~^])|:[a-z][\\w+-]++:|[|!](?<=[a-z].)\\S|{STACKED})"
 )
 # Three in a row of the Latin, Greek, Cyrillic or Armenian capitals.
 _CAPITALS = re.compile("[A-ZÀ-ÞĞİŞŁΆ-ΫЀ-ЯԱ-Ֆ]{3}")

@@ -77,7 +77,7 @@ def record_sample(
         for shadow in {
             its for id_, its in audit.shadows.items() if (id_, entry.message_id) in kept
         }:
-            work[batch.task, shadow].append(entry._replace(route=shadow.route))
+            work[batch.task, shadow].append(entry.on(shadow.route))
     return [
         Batch(
             task=task,

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import TypedDict
 
 from sqlalchemy import (
@@ -79,8 +80,11 @@ class Scope:
         return messages.c.id == func.any(func.array(each.scalar_subquery()))
 
     def entry(self, message_id: int, *, revision: int, characters: int) -> Entry:
-        route = Route(policy_id=self.policy_id)
-        return Entry(message_id=message_id, revision=revision, characters=characters, route=route)
+        return Entry(message_id, revision, characters, self._route)
+
+    @cached_property
+    def _route(self) -> Route:
+        return Route(policy_id=self.policy_id)
 
     def hold(self, connection: Connection) -> None:
         """Be the only one who adds or changes this scope's messages."""

@@ -48,6 +48,9 @@ class Entry(NamedTuple):
     characters: int
     route: Route
 
+    def on(self, route: Route) -> "Entry":
+        return Entry(self.message_id, self.revision, self.characters, route)
+
 
 class Visit(NamedTuple):
     queue: str

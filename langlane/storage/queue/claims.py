@@ -138,7 +138,7 @@ class _Settlement:
                 if audit is not None:
                     self._sample.append((batch, job.entry, audit))
                 language = route.language if QUEUES[queue].keeps_languages_apart else None
-                moves[queue, language].append(job.entry._replace(route=route))
+                moves[queue, language].append(job.entry.on(route))
             elif isinstance(outcome, Retry):
                 retries[outcome].append(job.entry)
             else:
@@ -171,8 +171,9 @@ class _Settlement:
             ADD_SHADOW_RUNS.execute(connection, self._shadow_runs)
         if self._results:
             first = counters.take_positions(connection, len(self._results), self._counts)
-            rows = (row | {"position": at} for at, row in enumerate(self._results, first))
-            _INSERT_RESULTS.execute(connection, rows, now=self._now)
+            for position, row in enumerate(self._results, first):
+                row["position"] = position
+            _INSERT_RESULTS.execute(connection, self._results, now=self._now)
         self._tally.store(connection, self._now)
         return arrivals
 
@@ -200,13 +201,26 @@ class _Settlement:
                 )
             return
         written_path = json_text(path)
+        routes = {route: route._asdict() for route in {job.route for job, _ in finished}}
         for job, outcome in finished:
-            row = job.entry._asdict() | job.route._asdict() | {"path": written_path}
             if isinstance(outcome, Failed):
-                row |= _NO_VERDICT | {"status": Status.FAILED, "error": storable(outcome.error)}
+                row = _NO_VERDICT | {"status": Status.FAILED, "error": storable(outcome.error)}
             else:
-                row |= outcome._asdict()
-                row |= {"status": Status.DONE, "error": None, "top": json_text(outcome.top)}
+                row = {
+                    "status": Status.DONE,
+                    "error": None,
+                    "label": outcome.label,
+                    "score": outcome.score,
+                    "top": json_text(outcome.top),
+                    "needs_review": outcome.needs_review,
+                    "out_of_scope": outcome.out_of_scope,
+                }
+            row.update(
+                routes[job.route],
+                message_id=job.entry.message_id,
+                revision=job.entry.revision,
+                path=written_path,
+            )
             self._results.append(row)
             if batch.run == LIVE:
                 kind = counters.kind_of(row["status"], job.route.fallback_reason)

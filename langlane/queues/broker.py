@@ -139,7 +139,7 @@ class Broker:
         with self._link.channel() as channel:
             for arrival in arrivals:
                 name = Channel.of(arrival.queue, arrival.priority).name
-                if channel.queue_declare(name).message_count < MOST_WAITING:
+                if channel.client.llen(name) < MOST_WAITING:
                     self._app.send_task(
                         SERVE_TASK,
                         args=[arrival.id],

@@ -13,9 +13,9 @@ from sqlalchemy import Connection, Row, delete, select, text
 from langlane.lanes.definition import Capacity
 from langlane.lanes.table import QUEUES
 from langlane.messages import Lane, Queue
-from langlane.storage.bulk import BulkInsert, among, json_text
+from langlane.storage.bulk import BulkInsert, among
 from langlane.storage.database import Now
-from langlane.storage.schema.tables import batches
+from langlane.storage.schema.tables import batches, escaped_json
 
 
 class Priority(IntEnum):
@@ -149,8 +149,8 @@ def _row(batch: Batch) -> dict[str, object]:
         "fullness": max(len(entries) / capacity.messages, characters / capacity.characters),
         "first_message": min(ids),
         "last_message": max(ids),
-        "entries": json_text(entries),
-        "path": json_text(batch.path),
+        "entries": escaped_json(entries),
+        "path": escaped_json(batch.path),
     }
 
 

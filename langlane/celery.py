@@ -13,6 +13,8 @@ from celery.concurrency.thread import TaskPool
 
 from langlane.deployment import Deployment
 from langlane.errors import HungError
+from langlane.messages import Queue
+from langlane.queues.broker import IDLE_QUEUE
 from langlane.queues.channels import CHANNELS
 from langlane.settings import load_settings
 
@@ -35,6 +37,8 @@ class PoolStep(bootsteps.StartStopStep):  # type: ignore[misc]
         worker.options.update(without_gossip=True, without_mingle=True)
         self._leaving = threading.Event()
         queues = worker.app.amqp.queues
+        if unknown := sorted(queues.consume_from.keys() - {IDLE_QUEUE, *CHANNELS}):
+            raise SystemExit(f"Unknown queue {unknown[0]!r}. The queues are: {', '.join(Queue)}.")
         named = {CHANNELS[name].queue for name in queues.consume_from if name in CHANNELS}
         self._pool = WorkerPool(_deployment(), sorted(named))
         for name in queue_names(self._pool):

@@ -116,6 +116,7 @@ def test_celerys_own_worker_command_serves_a_backlog_and_stops_though_redis_is_f
         assert worker.wait(60) == 0
     assert client.status().queues["direct"].workers == 0
     assert "threads pool" in distributed.run("celery", "worker", "-P", "solo", expect=1).stderr
+    assert "are: route," in distributed.run("celery", "worker", "-Q", "router", expect=1).stderr
 
 
 def test_another_applications_commands_do_not_reach_a_worker(client, control, redis_server):

@@ -1,5 +1,5 @@
-"""Redis, through Celery. An envelope tells a worker of a batch, which it would else find in SQL a
-little later. So no caller waits for Redis, and none fails with it."""
+"""Redis, through Celery. An envelope tells a worker of a batch, which it would otherwise find in
+SQL a little later. So no caller waits for Redis, and none fails with it."""
 
 import logging
 import threading

@@ -223,5 +223,5 @@ class _Settlement:
             )
             self._results.append(row)
             if batch.run == LIVE:
-                kind = counters.kind_of(row["status"], job.route.fallback_reason)
+                kind = counters.kind_of(str(row["status"]), job.route.fallback_reason)
                 self._counts[batch.task, kind] += 1

@@ -4,7 +4,7 @@ import copy
 import getpass
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -14,14 +14,15 @@ from pydantic import ValidationError
 
 from langlane.admission.rows import GivenRows, MessageSource
 from langlane.admission.submission import Receipt, submit
+from langlane.client import erasing
 from langlane.client.imports import ImportReport, import_translations
 from langlane.client.lifecycle import Lifecycle
 from langlane.deployment import Deployment
-from langlane.errors import ErasureError, InputError, NotFoundError, describe_invalid
+from langlane.errors import InputError, NotFoundError, describe_invalid
+from langlane.evidence.asking import ask
 from langlane.evidence.labels import FeedbackReceipt, record_feedback
 from langlane.intake.feedback_file import FeedbackSource, read_feedback
 from langlane.intake.message_file import Columns
-from langlane.languages import UNDETERMINED, parse_language
 from langlane.messages import Result, storable
 from langlane.migrations import ensure_schema
 from langlane.policies.labels import Label
@@ -33,10 +34,8 @@ from langlane.storage.database import Database, chunks
 from langlane.storage.delivery.set_aside import read_set_aside
 from langlane.storage.delivery.webhooks import Webhooks
 from langlane.storage.evidence.feedback import LabelOrigin
-from langlane.storage.evidence.review import ReviewItem, ReviewRequest, hand_out, hand_out_unsure
-from langlane.storage.evidence.trials import hold_evidence
+from langlane.storage.evidence.review import ReviewItem, hand_out, hand_out_unsure
 from langlane.storage.messages.admission import Scope, requeue
-from langlane.storage.messages.erasing import erase_ids, erase_older
 from langlane.storage.messages.results import (
     Page,
     all_results,
@@ -45,7 +44,6 @@ from langlane.storage.messages.results import (
     results_by_key,
 )
 from langlane.storage.metrics.status import DeploymentStatus, read_status
-from langlane.storage.policies.old_models import erase_old_models
 from langlane.storage.policies.store import StoredPolicy
 
 if TYPE_CHECKING:
@@ -55,8 +53,6 @@ if TYPE_CHECKING:
     from langlane.client.overview import Overview
     from langlane.client.runs import Runner
     from langlane.reports.figures import LearningReport
-
-SCRUB_PATIENCE_S = 5.0
 
 
 class Client:
@@ -147,7 +143,7 @@ class Client:
         return named_policy(self.deployment, policy).labels
 
     def active_policy(self) -> Policy | None:
-        return self.deployment.policies.active_by_task().get(self.settings.task)
+        return self.deployment.policies.active_if_set_up(self.settings.task)
 
     def serving_policy(self) -> Policy:
         """The active one, or an error that says how to set the task up."""
@@ -280,29 +276,22 @@ class Client:
         by: str | None = None,
     ) -> list[ReviewItem]:
         """Messages for `by` to label blind, which no other reviewer gets for an hour."""
-        return self._hand_out(hand_out, limit, languages, by, agreements)
+        return ask(
+            self.deployment,
+            hand_out,
+            reviewer=_actor(by),
+            limit=limit,
+            languages=languages,
+            agreements=agreements,
+        )
 
     def unsure(
         self, limit: int = 50, languages: Iterable[str] = (), *, by: str | None = None
     ) -> list[ReviewItem]:
         """As `audits`, for results that are marked `needs_review`. Their labels are corrections."""
-        return self._hand_out(hand_out_unsure, limit, languages, by)
-
-    def _hand_out(
-        self,
-        source: Callable[..., list[ReviewItem]],
-        limit: int,
-        languages: Iterable[str],
-        by: str | None,
-        agreements: bool = False,
-    ) -> list[ReviewItem]:
-        codes = [parse_language(spelling) or UNDETERMINED for spelling in languages]
-        self.serving_policy()
-        with self.deployment.database.write() as connection:
-            hold_evidence(connection, self.settings.task)
-            return source(
-                connection, self.settings.task, ReviewRequest(_actor(by), limit, codes, agreements)
-            )
+        return ask(
+            self.deployment, hand_out_unsure, reviewer=_actor(by), limit=limit, languages=languages
+        )
 
     def learn(
         self,
@@ -351,32 +340,14 @@ class Client:
 
     def erase(self, ids: Iterable[str]) -> set[str]:
         """Delete these messages and all that holds their text. Returns the ids that it found."""
-        written = [ids] if isinstance(ids, str) else ids
-        keys = [storable(str(id_)).strip() for id_ in written]
-        found = erase_ids(self.deployment.database, self.settings.task, keys)
-        self._scrub()
-        return found
+        return erasing.by_id(self.deployment, ids)
 
     def erase_older(self, age_s: float) -> int:
-        count = erase_older(self.deployment.database, self.settings.task, age_s)
-        self._scrub()
-        return count
+        return erasing.by_age(self.deployment, age_s)
 
     def erase_old_models(self) -> int:
         """Delete the task's learned models that do not serve. No rollback can return to them."""
-        deployment = self.deployment
-        count = erase_old_models(deployment.database, deployment.policies, self.settings.task)
-        self._scrub()
-        return count
-
-    def _scrub(self) -> None:
-        # Also where nothing was found, since this may be the second try.
-        database = self.deployment.database
-        if not database.scrub(SCRUB_PATIENCE_S):
-            raise ErasureError(
-                f"The erased text has left the tables, but is still in the files of {database.name}"
-                ", because another program is reading them. Close it, and erase again."
-            )
+        return erasing.old_models(self.deployment)
 
     def status(self) -> DeploymentStatus:
         return read_status(self.deployment.database, self.settings.task)

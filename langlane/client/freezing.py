@@ -61,7 +61,7 @@ class PolicyRequest:
 
 def resolve_policy(deployment: Deployment, request: PolicyRequest) -> Policy:
     labels = _labels(request.labels)
-    active = deployment.policies.active_by_task().get(deployment.settings.task)
+    active = deployment.policies.active_if_set_up(deployment.settings.task)
     if active is not None and not labels and request.policy is None:
         return _varied(deployment, active, request)
     named = named_policy(deployment, str(request.policy or Preset.STARTING))

@@ -140,7 +140,7 @@ class Models:
     def check(self, policy: Policy) -> None:
         """Load what an activation would start to use, the busiest languages' translators first."""
         deployment, task = self._deployment, self._deployment.settings.task
-        active = deployment.policies.active_by_task().get(task)
+        active = deployment.policies.active_if_set_up(task)
         serving = _downloaded_translators(active) if active else {}
         with deployment.database.read() as connection:
             seen = Counter(traffic.traffic(connection, task))
@@ -163,9 +163,10 @@ class Models:
             log.warning("%d translators of rarer languages will be fetched when needed.", unchecked)
 
     def _policy(self, name: str | None) -> Policy:
-        deployment = self._deployment
-        active = deployment.policies.active_by_task().get(deployment.settings.task)
-        named = named_policy(deployment, name) if name else active
+        deployment, task = self._deployment, self._deployment.settings.task
+        named = (
+            named_policy(deployment, name) if name else deployment.policies.active_if_set_up(task)
+        )
         if isinstance(named, Policy):
             return named
         return resolve_policy(deployment, PolicyRequest(labels=_ANY_LABELS, policy=name))

@@ -77,6 +77,9 @@ class PolicyStore:
     def active(self, task: str) -> Policy:
         return self.serving(task).policy
 
+    def active_if_set_up(self, task: str) -> Policy | None:
+        return self.active_by_task().get(task)
+
     def serving(self, task: str, connection: Connection | None = None) -> Serving:
         with nullcontext(connection) if connection else self._database.read() as reader:
             row = reader.execute(_TASK, {"task": task}).first()
@@ -89,7 +92,7 @@ class PolicyStore:
         return Serving(task, self.get(row.active_policy), replaced, row.audit_key)
 
     def of_task(self, task: str) -> list[StoredPolicy]:
-        active = self.active_by_task().get(task)
+        active = self.active_if_set_up(task)
         query = select(*policies.c["id", "stored_at", "frozen_at"]).where(policies.c.task == task)
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(policies.c.stored_at)).all()

@@ -25,7 +25,9 @@ class Deployment:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.resources = Resources(settings.cache, settings.threads or usable_cores())
+        self.resources = Resources(
+            settings.cache, settings.threads or usable_cores(), settings.device
+        )
         self.local_pools: list[Wake] = []
 
     @cached_property

@@ -38,6 +38,7 @@ def _encode_url(text: str) -> str:
     return url.encoded(url.options)
 
 
+Device = Literal["auto", "cpu", "cuda"]
 ServerUrl = Annotated[str, AfterValidator(_encode_url)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
@@ -76,6 +77,10 @@ class Settings(BaseSettings):
     )
     threads: int | None = Field(
         None, ge=1, description="Cores for each model. Default: all that the process may use."
+    )
+    device: Annotated[Device, BeforeValidator(lambda name: str(name).lower())] = Field(
+        "auto",
+        description="Where new policies run their models: cpu, cuda, or auto for a GPU that works.",
     )
     loaded_translators: int = Field(
         3, ge=1, description="How many translators a worker keeps in memory."

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from langlane.settings import Device
+
 
 @dataclass(frozen=True)
 class Resources:
-    """Where converted models are kept, and how many cores a model may use."""
+    """Where converted models are kept, and what a model may run on."""
 
     cache_dir: Path
     threads: int
+    device: Device = "auto"
 
 
 def usable_cores() -> int:

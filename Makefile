@@ -7,6 +7,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/python scripts/install_torch.py
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@
 

@@ -84,6 +84,17 @@ def known_coverage(entry: str) -> dict[str, ModelRef] | None:
     return dict.fromkeys(tags_by_language(published.tags.split()), ref)
 
 
+def stand_in_for(model: str) -> tuple[str, str] | None:
+    """For an OPUS-MT name that is not known: its language, and a known model that covers it."""
+    name = _OPUS_NAME.fullmatch(model)
+    language = _language_of(name[1]) if name else None
+    for entry in STARTING_TRANSLATORS:
+        coverage = known_coverage(entry) or {}
+        if language in coverage:
+            return language, coverage[language].model
+    return None
+
+
 def licence_of(model: str) -> Licence | None:
     published = _look_up(model)
     return published.licence if published else None
@@ -116,7 +127,7 @@ def _look_up(model: str) -> _Published | None:
     if model in _PUBLISHED:
         return _PUBLISHED[model]
     name = _OPUS_NAME.fullmatch(model)
-    # Other three-letter names, such as roa and gmq, are language groups.
-    if name and (len(name[1]) == 2 or name[1] in tables.OPUS_MT_DEDICATED.split()):
+    # Only the hub can tell another name, such as the group roa, from one that was never published.
+    if name and name[1] in tables.OPUS_MT_DEDICATED.split():
         return _Published(name[1], _OPUS_LICENCE, _OPUS_SIZE_MB)
     return None

@@ -60,7 +60,8 @@ def test_models_keep_their_own_spelling():
 
 
 @pytest.mark.parametrize(
-    "entry", ["my/model", "Helsinki-NLP/opus-mt-en-de", "Helsinki-NLP/opus-mt-roa-en"]
+    "entry",
+    ["my/model", *(f"Helsinki-NLP/opus-mt-{pair}" for pair in ("en-de", "roa-en", "sw-en"))],
 )
 def test_unknown_entries_are_none(entry):
     assert (known_coverage(entry), licence_of(entry), download_size_mb(entry)) == (None, None, None)

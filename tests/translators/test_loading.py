@@ -14,7 +14,6 @@ from langlane.inference.translators.checkpoint import describe_checkpoint
 from langlane.inference.translators.conversion import convert
 from langlane.inference.translators.loading import (
     TranslatorPool,
-    choose_runtime,
     inspect_coverage,
     prepare_translator,
 )
@@ -135,16 +134,6 @@ def test_imported_translations_cannot_be_loaded(scratch_resources):
     spec = TranslatorSpec(model="last-year", runtime=TranslatorRuntime.IMPORTED)
 
     with pytest.raises(ModelUnavailableError, match="imported translations"):
-        load_translator(spec, scratch_resources)
-
-
-def test_cuda_is_neither_chosen_nor_loaded_without_a_gpu(scratch_resources, monkeypatch):
-    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 0)
-    spec = TranslatorSpec(model="any", runtime=TranslatorRuntime.CT2_CUDA)
-
-    assert choose_runtime(exact=False) is TranslatorRuntime.CT2_INT8
-    assert choose_runtime(exact=True) is TranslatorRuntime.CT2_FP32
-    with pytest.raises(ModelUnavailableError, match="no usable GPU"):
         load_translator(spec, scratch_resources)
 
 

@@ -10,6 +10,7 @@ from langlane.errors import ModelUnavailableError, first_line
 from langlane.policies import translator_languages as tables
 from langlane.policies.models import Frozen
 
+CHECKPOINT_FILE = "checkpoint.json"
 _NLLB_TAG = re.compile(r"[a-z]{3}_[A-Z][a-z]{3}")
 MADLAD_TO_ENGLISH = "<2en>"
 # T5 has no table of positions. This is the length that it was trained on.

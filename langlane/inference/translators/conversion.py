@@ -7,15 +7,14 @@ import sys
 from pathlib import Path
 
 from langlane.inference.converter_process import as_converter, run_converter
-from langlane.inference.translators.checkpoint import describe_checkpoint
+from langlane.inference.translators.checkpoint import CHECKPOINT_FILE, describe_checkpoint
+from langlane.inference.translators.trial import try_conversion
 from langlane.inference.translators.vocabulary import (
     SENTENCEPIECE_FILE,
     SPECIAL_TOKENS_FILE,
     TOKENIZER_FILE,
 )
 from langlane.policies.translator_catalog import licence_of
-
-CHECKPOINT_FILE = "checkpoint.json"
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +28,7 @@ def convert(model: str, quantization: str, source: Path, target: Path) -> None:
     command: list[str | Path] = [__name__, source, target, quantization]
     run_converter(model, quantization, command, {"HF_HUB_OFFLINE": "1"})
     (target / CHECKPOINT_FILE).write_text(checkpoint.model_dump_json(), encoding="utf-8")
+    try_conversion(model, target)
 
 
 def _convert_here(source: Path, target: Path, quantization: str) -> None:

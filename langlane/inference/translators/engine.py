@@ -8,8 +8,8 @@ import ctranslate2
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference.translators.batching import padded_width, plan_batches
-from langlane.inference.translators.checkpoint import Checkpoint
-from langlane.inference.translators.conversion import CHECKPOINT_FILE
+from langlane.inference.translators.checkpoint import CHECKPOINT_FILE, Checkpoint
+from langlane.inference.translators.gpu import load_packaged_cublas
 from langlane.inference.translators.prompts import Prompt, Prompts
 from langlane.inference.translators.trust import is_looping, output_cap
 from langlane.inference.translators.vocabulary import TranslatorVocabulary, cut_to_fit
@@ -42,6 +42,8 @@ class SentenceTranslator:
             # CTranslate2 would go on with defaults that do not fit the model.
             raise FileNotFoundError("config.json is missing")
         on_gpu = spec.runtime is TranslatorRuntime.CT2_CUDA
+        if on_gpu:
+            load_packaged_cublas()
         self._spec = spec
         self._positions = checkpoint.positions
         self._vocabulary = TranslatorVocabulary(folder)

@@ -1,6 +1,7 @@
 """Finds, converts and loads translators, and keeps a bounded number of them in memory."""
 
 import ctypes
+import logging
 import sys
 import threading
 from collections import OrderedDict
@@ -10,22 +11,24 @@ from pathlib import Path
 from typing import Protocol
 
 from langlane.errors import ModelUnavailableError, first_line
-from langlane.inference.machine import Resources
-from langlane.inference.model_store import converted, fetch, inspect_conversion
+from langlane.inference.machine import Resources, takes_gpu
+from langlane.inference.model_store import converted, fetch, inspect_conversion, pin
 from langlane.inference.sealed_folders import Inspection
 from langlane.inference.translators.checkpoint import describe_checkpoint
 from langlane.inference.translators.conversion import convert
+from langlane.inference.translators.gpu import GPU_QUANTIZATION, gpu_problem, is_gpu_visible
 from langlane.languages import language_name
 from langlane.policies.models import ModelRef, TranslatorRuntime, TranslatorSpec
-from langlane.policies.translator_catalog import tags_by_language
+from langlane.policies.translator_catalog import stand_in_for, tags_by_language
+
+log = logging.getLogger(__name__)
 
 # Raise this when the files of a converted model change.
 _FORM_VERSION = 1
 _QUANTIZATIONS = {
     TranslatorRuntime.CT2_INT8: "int8_float32",
     TranslatorRuntime.CT2_FP32: "float32",
-    # T5's activations overflow float16, so a GPU computes as the CPU does.
-    TranslatorRuntime.CT2_CUDA: "int8_float32",
+    TranslatorRuntime.CT2_CUDA: GPU_QUANTIZATION,
 }
 
 
@@ -34,10 +37,33 @@ class Translator(Protocol):
         """One translation a text. None marks output that is empty, looping or cut off."""
 
 
-def choose_runtime(exact: bool) -> TranslatorRuntime:
+def choose_runtime(exact: bool, resources: Resources) -> TranslatorRuntime:
     if exact:
         return TranslatorRuntime.CT2_FP32
-    return TranslatorRuntime.CT2_CUDA if _has_gpu() else TranslatorRuntime.CT2_INT8
+
+    def find_problem() -> str | None:
+        problem = gpu_problem()
+        if problem and resources.device == "auto" and is_gpu_visible():
+            log.warning("Translators will run on the CPU, since the GPU failed: %s.", problem)
+        return problem
+
+    on_gpu = takes_gpu(resources.device, "translators", find_problem)
+    return TranslatorRuntime.CT2_CUDA if on_gpu else TranslatorRuntime.CT2_INT8
+
+
+def pin_translator(name: str, resources: Resources) -> ModelRef:
+    """Resolve a translator that the catalog does not know."""
+    try:
+        return pin(name, resources.cache_dir)
+    except ModelUnavailableError as error:
+        stand_in = stand_in_for(name.partition("@")[0])
+        if stand_in is None:
+            raise
+        language, model = stand_in
+        raise ModelUnavailableError(
+            f"{name} is not among the OPUS-MT models that are known to be published. "
+            f"For {language_name(language)}, name {model}. {error}"
+        ) from error
 
 
 def prepare_translator(spec: TranslatorSpec, resources: Resources) -> Path:
@@ -47,10 +73,10 @@ def prepare_translator(spec: TranslatorSpec, resources: Resources) -> Path:
             f"{spec.model} is a set of imported translations and cannot translate new text. "
             "Import translations of these messages, or name a model."
         )
-    if spec.runtime is TranslatorRuntime.CT2_CUDA and not _has_gpu():
+    if spec.runtime is TranslatorRuntime.CT2_CUDA and (problem := gpu_problem()):
         raise ModelUnavailableError(
-            f"The policy runs {spec.model} on CUDA, and this machine has no usable GPU. "
-            "Start the worker on a machine with one, or freeze a policy here."
+            f"The policy runs {spec.model} on CUDA, and this machine has no usable GPU: "
+            f"{problem}. Mend that, start the worker on another machine, or freeze a policy here."
         )
     to_form = partial(convert, spec.model, _QUANTIZATIONS[spec.runtime])
     return converted(spec, _form(spec), resources.cache_dir, to_form)
@@ -119,12 +145,6 @@ def _open(spec: TranslatorSpec, folder: Path, threads: int) -> Translator:
             f"{spec.model} could not be loaded: {first_line(error)}. "
             f"Delete {folder} to have it converted again."
         ) from error
-
-
-def _has_gpu() -> bool:
-    import ctranslate2
-
-    return bool(ctranslate2.get_cuda_device_count())
 
 
 def _return_freed_memory() -> None:

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from langlane.inference import loaded_models
+from langlane.inference import loaded_models, presence
 from tests.samples import LABELS
 
 WORDS = list(LABELS)
@@ -40,6 +40,8 @@ def install(set_attribute=setattr):
     set_attribute(loaded_models, "load_encoder", lambda spec, resources: KeywordEncoder())
     set_attribute(loaded_models.TranslatorPool, "get", lambda self, spec: SecondWordTranslator())
     set_attribute(loaded_models.LoadedModels, "prepare_translator", lambda self, spec: None)
+    set_attribute(presence, "stamp_of", lambda spec, cache_dir: frozenset())
+    set_attribute(presence, "loads_offline", lambda spec, cache_dir: True)
 
 
 def main():

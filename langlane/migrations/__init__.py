@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Revisions are numbered, so that a start-up can compare them without importing Alembic.
-HEAD = "0004"
+HEAD = "0005"
 VERSION_TABLE = "langlane_schema"
 
 

@@ -3,10 +3,20 @@
 import hashlib
 from collections.abc import Mapping
 
-from langlane.messages import normalised
+from pydantic import BaseModel
+
+from langlane.messages import Lane, normalised
 
 # A small deployment may audit this many a day, whatever share of its traffic that is.
 FREE_AUDITS_A_DAY = 200
+
+
+class AuditPlan(BaseModel):
+    """A router's `audit_rate`, `audit_budget` and `challengers`."""
+
+    rate: float | None
+    budget: float
+    challengers: tuple[Lane, ...]
 
 
 def keyed_hash(key: str, text: str) -> bytes:

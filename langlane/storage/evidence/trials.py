@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, union, update
 
 from langlane.lanes.ways import way_id
 from langlane.messages import Lane
@@ -13,6 +13,7 @@ from langlane.statistics import budget
 from langlane.statistics.progress import Counts, Progress, Rule
 from langlane.storage.database import Now, hold_lock
 from langlane.storage.schema.evidence_tables import error_budgets, sampled_texts, trials
+from langlane.storage.schema.tables import tasks
 
 
 def hold_evidence(connection: Connection, task: str) -> None:
@@ -74,6 +75,21 @@ def read_progress(stored: Sequence[Any] | None) -> Progress:
 
 def open_trials(connection: Connection, task: str, *conditions: Any) -> list[Trial]:
     return _read(connection, trials.c.task == task, trials.c.closed_at.is_(None), *conditions)
+
+
+def of_languages(connection: Connection, task: str, languages: Collection[str]) -> list[Trial]:
+    """The open ones."""
+    return open_trials(connection, task, trials.c.language.in_(languages))
+
+
+def tried_policies(connection: Connection) -> list[str]:
+    """Of all tasks, the ids of those whose lanes are challengers, or may be made ones."""
+    query = union(
+        select(tasks.c.active_policy),
+        select(tasks.c.replaced_policy).where(tasks.c.replaced_policy.is_not(None)),
+        select(trials.c.challenger_policy).where(trials.c.closed_at.is_(None)),
+    )
+    return list(connection.scalars(query))
 
 
 def with_ids(connection: Connection, ids: Collection[int]) -> list[Trial]:

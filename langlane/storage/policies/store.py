@@ -3,11 +3,12 @@
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select, update
 
 from langlane.errors import ConfigError
 from langlane.next_steps import command
 from langlane.policies.policy import Policy, content_hash
+from langlane.statistics.sampling import AuditPlan
 from langlane.storage.database import Database, Now, upsert
 from langlane.storage.schema.tables import policies, tasks
 
@@ -30,6 +31,8 @@ class Serving:
     policy: Policy
     replaced: Policy | None
     audit_key: str
+    # None until a message has been routed.
+    audit_plan: AuditPlan | None
 
 
 class PolicyStore:
@@ -89,7 +92,18 @@ class PolicyStore:
             init = command(task, "init --labels FILE")
             raise ConfigError(f"The task {task!r} is not set up. Run `{init}` first.{others}")
         replaced = self.get(row.replaced_policy) if row.replaced_policy else None
-        return Serving(task, self.get(row.active_policy), replaced, row.audit_key)
+        return Serving(
+            task=task,
+            policy=self.get(row.active_policy),
+            replaced=replaced,
+            audit_key=row.audit_key,
+            audit_plan=row.audit_plan and AuditPlan.model_validate(row.audit_plan),
+        )
+
+    def note_audit_plan(self, task: str, plan: AuditPlan) -> None:
+        with self._database.write() as connection:
+            noted = update(tasks).values(audit_plan=plan.model_dump(mode="json"))
+            connection.execute(noted.filter_by(name=task))
 
     def of_task(self, task: str) -> list[StoredPolicy]:
         active = self.active_if_set_up(task)

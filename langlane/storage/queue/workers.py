@@ -1,7 +1,7 @@
-"""Which queues have a living worker."""
+"""Which queues have a living worker, and which models it has."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from sqlalchemy import Connection, delete, func, insert, or_, select
 
@@ -9,15 +9,20 @@ from langlane.messages import Queue
 from langlane.storage.database import Database, Now
 from langlane.storage.schema.tables import workers
 
+# By queue and model, whether any of the queue's workers has it.
+Reports = Mapping[tuple[Queue, str], bool]
 
-def announce(database: Database, name: str, queues: Iterable[Queue], alive_for_s: float) -> None:
-    """Say that `name` serves `queues`. With no queues, it has stopped."""
+
+def announce(
+    database: Database, name: str, queues: Mapping[Queue, Mapping[str, bool]], alive_for_s: float
+) -> None:
+    """Say that `name` serves `queues`, with or without each model. With none, it has stopped."""
     stale = select(workers.c.name).where(or_(workers.c.name == name, workers.c.alive_until < Now()))
     with database.write() as connection:
         connection.execute(
             delete(workers).where(workers.c.name.in_(stale.with_for_update(skip_locked=True)))
         )
-        if rows := [{"queue": queue} for queue in queues]:
+        if rows := [{"queue": queue, "models": models} for queue, models in queues.items()]:
             connection.execute(
                 insert(workers).values(name=name, alive_until=Now() + alive_for_s), rows
             )
@@ -31,6 +36,15 @@ def living(database: Database) -> dict[Queue, int]:
     )
     with database.read() as connection:
         return {Queue(queue): count for queue, count in connection.execute(query)}
+
+
+def reported_models(connection: Connection) -> Reports:
+    query = select(workers.c.queue, workers.c.models).where(workers.c.alive_until >= Now())
+    reports: dict[tuple[Queue, str], bool] = {}
+    for queue, models in connection.execute(query):
+        for key, is_there in (models or {}).items():
+            reports[queue, key] = is_there or reports.get((queue, key), False)
+    return reports
 
 
 def by_name(connection: Connection) -> dict[str, list[str]]:

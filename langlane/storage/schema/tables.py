@@ -61,6 +61,8 @@ tasks = Table(
     Column("history", JsonText, nullable=False),
     # Secret, so that no caller can tell or choose which messages are audited.
     Column("audit_key", Text, nullable=False),
+    # The audit settings of the router that last routed for it, which other processes may not share.
+    Column("audit_plan", JsonText),
 )
 
 policies = Table(
@@ -213,6 +215,8 @@ workers = Table(
     Column("name", Text, primary_key=True),
     Column("queue", Text, primary_key=True),
     Column("alive_until", Double, nullable=False),
+    # For each model that a challenger may need on this queue, whether the worker's machine has it.
+    Column("models", JsonText),
 )
 
 outbox_readers = Table(

@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pkgutil import resolve_name
@@ -20,11 +20,12 @@ from langlane.lanes.ways import used_queues
 from langlane.messages import Queue
 from langlane.queues.channels import Channel, channels_of
 from langlane.storage.queue import workers
-from langlane.storage.queue.batches import Arrival
+from langlane.storage.queue.batches import Arrival, Priority
 from langlane.storage.queue.claims import Claim
 from langlane.storage.queue.jobs import JobStore
 from langlane.workers.runtime.gate import Gate
 from langlane.workers.runtime.server import Bell, QueueServer
+from langlane.workers.runtime.shadow_models import ShadowModels, policies_under_trial
 from langlane.workers.stages.stage import Stage
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,9 @@ class WorkerPool:
         self._stopped = threading.Event()
         self._adding = threading.Lock()
         self._stages: dict[Queue, Stage] = {}
+        self._shadow_models: dict[Queue, ShadowModels] = {}
+        # One that stands in for the length of a `classify` is no reason to open a trial.
+        self._reports_models = False
         self._bells: dict[Channel, Bell] = {}
         self._servers: list[QueueServer] = []
         self._distrust_until = 0.0
@@ -75,19 +79,22 @@ class WorkerPool:
             if queue in self._stages:
                 return
             stage = resolve_name(QUEUES[queue].stage)(self._deployment, queue)
+            models = self._shadow_models[queue] = ShadowModels(stage)
             for channel in channels_of(queue):
                 threads = QUEUES[queue].bulk_threads if channel.is_bulk else 1
                 bell = self._bells[channel] = Bell(maxsize=threads)
-                new = [QueueServer(self, stage, channel, bell) for _ in range(threads)]
+                new = [QueueServer(self, stage, models, channel, bell) for _ in range(threads)]
                 # Replaced whole, as is `_stages`, because another thread may be walking it.
                 self._servers = self._servers + new
             self._stages = self._stages | {queue: stage}
 
     def warm_up(self) -> None:
         """Load what the active policies need, or raise why this process cannot serve them."""
+        self._reports_models = True
         for policy in self._deployment.policies.active_by_task().values():
             for queue in sorted(used_queues(policy).intersection(self._stages)):
-                self._stages[queue].warm_up(policy)
+                if not QUEUES[queue].loads_on_demand:
+                    self._stages[queue].warm_up(policy)
 
     def is_open(self, channel: Channel) -> bool:
         """`celery control cancel_consumer` closes one."""
@@ -158,7 +165,7 @@ class WorkerPool:
             with suppress(ServerError):
                 for claim in self._claims():
                     self.jobs.release(claim)
-                self._announce(())
+                self._announce({})
 
     def _claims(self) -> list[Claim]:
         """Not those of a hung model, whose lease is left to end as if it had crashed."""
@@ -169,12 +176,13 @@ class WorkerPool:
         next_beat, last_problem = 0.0, ""
         while not self._stopped.is_set():
             try:
-                for server in self._servers:
-                    if server.ident is None:
-                        server.start()
+                # First, so that this pool's router knows of this pool's models from the start.
                 if time.monotonic() >= next_beat:
                     self._beat()
                     next_beat = time.monotonic() + beat_s
+                for server in self._servers:
+                    if server.ident is None:
+                        server.start()
                 self._sweep()
                 last_problem = ""
             # Leases and sweeps depend on this thread, so nothing may end it.
@@ -190,13 +198,15 @@ class WorkerPool:
     def _beat(self) -> None:
         if claims := self._claims():
             self.jobs.renew(claims)
-        self._announce(queue for queue in self._stages if self._is_served(queue))
+        policies = policies_under_trial(self._deployment) if self._reports_models else ()
+        served = filter(self._is_served, self._stages)
+        self._announce({queue: self._shadow_models[queue].report(policies) for queue in served})
         self.jobs.recover()
 
     def _is_served(self, queue: Queue) -> bool:
         return self.is_consumed is None or any(map(self.is_consumed, channels_of(queue)))
 
-    def _announce(self, queues: Iterable[Queue]) -> None:
+    def _announce(self, queues: Mapping[Queue, Mapping[str, bool]]) -> None:
         if self.jobs.runs is None:
             name = f"{socket.gethostname()}:{os.getpid()}:{self.id}"
             deployment = self._deployment
@@ -205,6 +215,11 @@ class WorkerPool:
     def _sweep(self) -> None:
         if self.jobs.runs == [] or not self._servers:
             return
-        for channel in {Channel.of(*place) for place in self.jobs.due_work()}:
+        left_to_others = {
+            (queue, Priority.SHADOW)
+            for queue in self._stages
+            if self._shadow_models[queue].stands_back
+        }
+        for channel in {Channel.of(*place) for place in self.jobs.due_work() - left_to_others}:
             if self.is_open(channel) and self.ring(channel) and not channel.is_bulk:
                 self._distrust_until = time.monotonic() + DISTRUST_S

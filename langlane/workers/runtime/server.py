@@ -14,6 +14,7 @@ from langlane.errors import LanglaneError, ServerError
 from langlane.queues.channels import Channel
 from langlane.storage.queue.claims import Claim, Job, Outcome, Retry
 from langlane.storage.queue.jobs import SuspectAheadError
+from langlane.workers.runtime.shadow_models import ShadowModels
 from langlane.workers.stages.stage import Stage, Stopwatch
 
 if TYPE_CHECKING:
@@ -29,13 +30,16 @@ Bell = queue.Queue[Future[int]]
 
 
 class QueueServer(threading.Thread):
-    def __init__(self, pool: "WorkerPool", stage: Stage, channel: Channel, bell: Bell) -> None:
+    def __init__(
+        self, pool: "WorkerPool", stage: Stage, models: ShadowModels, channel: Channel, bell: Bell
+    ) -> None:
         # A daemon, since a hung model must not keep its process alive.
         super().__init__(name=f"langlane-{channel.name}", daemon=True)
         self.stage = stage
         self.busy = threading.Lock()
         self.claim: Claim | None = None
         self._pool = pool
+        self._shadow_models = models
         self._channel = channel
         self._bell = bell
         self._stopwatch = Stopwatch(stage.clock)
@@ -110,7 +114,8 @@ class QueueServer(threading.Thread):
     def _handle(self, jobs: Sequence[Job], stopwatch: Stopwatch) -> dict[int, Outcome]:
         """Halve a failing batch until the message that breaks it is alone."""
         try:
-            return self.stage.handle(jobs, stopwatch)
+            held = self._shadow_models.hold_back(jobs)
+            return held | self.stage.handle([job for job in jobs if job.id not in held], stopwatch)
         except ServerError:
             raise
         except Exception as error:

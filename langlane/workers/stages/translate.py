@@ -1,10 +1,7 @@
 """Translates a batch: the cache first, then the translator, else the marked fallback."""
 
-import logging
-import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 
 from langlane.deployment import Deployment
 from langlane.errors import ModelUnavailableError
@@ -13,7 +10,6 @@ from langlane.messages import (
     OWN_FALLBACKS,
     UNCHANGED,
     UNTRUSTED,
-    Lane,
     Queue,
     storable,
     text_digest,
@@ -22,66 +18,65 @@ from langlane.policies.models import TranslatorRuntime, TranslatorSpec
 from langlane.policies.policy import Policy
 from langlane.storage.messages import translations
 from langlane.storage.messages.translations import CachedTranslation, cache_name
-from langlane.storage.queue.claims import Failed, Job, Move, Outcome, Retry
+from langlane.storage.queue.claims import Job, Move, Outcome
 from langlane.text.parts import joined
 from langlane.text.translating import TranslationSource, source_of
+from langlane.workers.stages.fallback import Fallback
 from langlane.workers.stages.stage import Stage, Stopwatch
-
-log = logging.getLogger(__name__)
-
-FETCH_WAIT_S = 1.0
 
 
 class TranslateStage(Stage):
     def __init__(self, deployment: Deployment, queue: Queue) -> None:
         super().__init__(deployment, queue)
-        self._reported: set[tuple[str, str]] = set()
-        self._preparations: dict[TranslatorSpec, threading.Thread] = {}
-
-    def warm_up(self, policy: Policy) -> None:
-        """A policy may name a hundred translators, so each is loaded when it is first needed."""
+        self._fallback = Fallback()
 
     def handle(self, jobs: Sequence[Job], stopwatch: Stopwatch) -> dict[int, Outcome]:
         outcomes: dict[int, Outcome] = {}
-        for policy, group in self.by_policy(jobs):
-            by_language = defaultdict(list)
-            for job in group:
-                by_language[str(job.route.language)].append(job)
-            for alike in by_language.values():
-                outcomes |= self._translate(alike, policy, stopwatch)
+        for policy, language, alike in self._by_language(jobs):
+            outcomes |= self._translate(alike, policy, language, stopwatch)
         return outcomes
+
+    def untranslated(self, jobs: Sequence[Job]) -> list[Job]:
+        """Those that the cache has nothing for. Their policy must cover their language."""
+        found = []
+        for policy, language, alike in self._by_language(jobs):
+            _, english = self._look_up(alike, policy, language)
+            found += [job for job in alike if job.text_digest not in english]
+        return found
 
     def give_up(self, job: Job, cause: str) -> Outcome:
         if job.is_shadow and cause in OWN_FALLBACKS:
             return Move(Queue.DIRECT, job.route)
-        effect = "Skipping shadow runs of %s" if job.is_shadow else "Sending %s direct, as fallback"
-        if (effect, cause) not in self._reported:
-            self._reported.add((effect, cause))
-            log.warning("%s. %s", effect % job.route.language, cause)
-        if job.is_shadow:
-            return Failed(cause)
-        return Move(
-            Queue.DIRECT, job.route._replace(lane=Lane.DIRECT, fallback_reason=storable(cause))
-        )
+        return self._fallback.outcome(job, cause)
+
+    def _by_language(self, jobs: Sequence[Job]) -> Iterator[tuple[Policy, str, list[Job]]]:
+        for policy, group in self.by_policy(jobs):
+            by_language = defaultdict(list)
+            for job in group:
+                by_language[str(job.route.language)].append(job)
+            for language, alike in by_language.items():
+                yield policy, language, alike
+
+    def _look_up(
+        self, jobs: Sequence[Job], policy: Policy, language: str
+    ) -> tuple[dict[str, TranslationSource], dict[str, str]]:
+        """By a text's digest: what would be translated of it, and its cached translation."""
+        sources = {job.text_digest: source_of(job.text, policy.preparation) for job in jobs}
+        texts = {digest: source.text for digest, source in sources.items()}
+        translator = cache_name(policy.translators[language])
+        return sources, translations.look_up(self.deployment.database, translator, language, texts)
 
     def _translate(
-        self, jobs: Sequence[Job], policy: Policy, stopwatch: Stopwatch
+        self, jobs: Sequence[Job], policy: Policy, language: str, stopwatch: Stopwatch
     ) -> dict[int, Outcome]:
-        language = str(jobs[0].route.language)
         spec, preparation = policy.translators.get(language), policy.preparation
         if spec is None:
             cause = f"None of the policy's translators covers {language}."
             return {job.id: self.give_up(job, cause) for job in jobs}
         with stopwatch.running():
-            sources = {job.text_digest: source_of(job.text, preparation) for job in jobs}
-            texts = {digest: source.text for digest, source in sources.items()}
-            english = translations.look_up(
-                self.deployment.database, cache_name(spec), language, texts
-            )
+            sources, english = self._look_up(jobs, policy, language)
         cause = UNTRUSTED
         if missing := {digest: each for digest, each in sources.items() if digest not in english}:
-            if jobs[0].is_shadow and self._is_being_fetched(spec):
-                return {job.id: Retry(FETCH_WAIT_S, counts_as_attempt=False) for job in jobs}
             try:
                 new = self._translate_live(missing, language, spec, stopwatch)
                 translations.remember(
@@ -103,20 +98,6 @@ class TranslateStage(Stage):
                 route = job.route._replace(translation=output, translator=spec.model)
                 outcomes[job.id] = Move(Queue.ENGLISH, route)
         return outcomes
-
-    def _is_being_fetched(self, spec: TranslatorSpec) -> bool:
-        """A shadow run's first download takes minutes, so it gets a thread of its own."""
-
-        def fetch() -> None:
-            # Loading it then meets the same error, and reports it.
-            with suppress(ModelUnavailableError):
-                self.deployment.models.prepare_translator(spec)
-
-        if spec not in self._preparations:
-            self._preparations[spec] = threading.Thread(target=fetch, daemon=True)
-            self._preparations[spec].start()
-        self._preparations[spec].join(0.1)
-        return self._preparations[spec].is_alive()
 
     def _translate_live(
         self,

@@ -10,6 +10,8 @@ def site(request):
     deployment, task = request.param
     site = request.getfixturevalue(deployment)
     site.variables["LANGLANE_TASK"] = task
+    # The traffic's texts say what this lane answers, and thresholds are those of a first trial.
+    site.variables["LANGLANE_CHALLENGERS"] = "translate"
     return site
 
 

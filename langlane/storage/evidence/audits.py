@@ -103,6 +103,7 @@ def keep_call_open(connection: Connection, task: str, call: float, *, is_open: b
 
 
 def note_rates(connection: Connection, task: str, call: float, rates: Mapping[str, float]) -> None:
+    """`rates` are by language, and by way for a challenger that is held back."""
     its_own = (long_calls.c.task == task) & (long_calls.c.call == call)
     lowest = connection.scalar(select(long_calls.c.rates).where(its_own).with_for_update())
     if lowest is not None:
@@ -126,14 +127,16 @@ def whole_calls_before(connection: Connection, task: str) -> float:
 def even_out_calls(connection: Connection, task: str, horizon: float) -> None:
     """Thin each long call's sample to its lowest rate.
 
-    Rates fall as a call goes on. If its first rows stayed overrepresented, a file that is sorted by
-    topic would bias the trial.
+    Rates fall as a call goes on, and a challenger may be held back for a part of it. If some of its
+    rows stayed overrepresented, a file that is sorted by topic would bias the trial.
     """
     ended = delete(long_calls).where(long_calls.c.task == task, long_calls.c.call < horizon)
     for call, rates in connection.execute(
         ended.returning(long_calls.c.call, long_calls.c.rates)
     ).all():
-        for language, rate in rates.items():
-            its_trials = select(trials.c.id).filter_by(task=task, language=language)
+        for rate in set(rates.values()):
+            keys = [key for key in rates if rates[key] == rate]
+            is_named = trials.c.language.in_(keys) | trials.c.challenger_way.in_(keys)
+            its_trials = select(trials.c.id).where(trials.c.task == task, is_named)
             surplus = (pairs.c.position.is_(None), pairs.c.call == call, pairs.c.draw >= rate)
             connection.execute(delete(pairs).where(pairs.c.trial_id.in_(its_trials), *surplus))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, bindparam, case, select
+from sqlalchemy import Connection, Text, bindparam, case, exists, select
 
 from langlane.statistics.progress import kind_of
 from langlane.statistics.standing import FILE_TRIAL
@@ -46,6 +46,13 @@ def look_up(connection: Connection, task: str, keys: Collection[str]) -> dict[st
         .where(Scope(task).holds_keys(connection, keys))
     )
     return {key: Known(*rest) for key, *rest in connection.execute(query)}
+
+
+def has_complete_source(connection: Connection, task: str, within_s: float) -> bool:
+    """Whether one has given a label lately."""
+    is_recent = feedback.c.labelled_at > Now() - within_s
+    labels = exists().where(feedback.c.task == task, is_recent, feedback.c.is_complete)
+    return bool(connection.scalar(select(labels)))
 
 
 _LABELS = ("blind_label", "is_complete", "correction", "is_asked")

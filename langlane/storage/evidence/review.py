@@ -1,6 +1,6 @@
 """The review queue: hands out audits for blind labels, in the order of their trials."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -84,14 +84,10 @@ def hand_out(connection: Connection, task: str, request: ReviewRequest) -> list[
     """Needs `hold_evidence`. What the reviewer has not answered yet comes first."""
     ids = _unanswered(connection, task, request)
     wanted = [trials.c.language.in_(request.languages)] if request.languages else []
-    # Trials take turns. One that has crossed needs no more, unless its proposal is withheld.
+    # Trials take turns.
     hungry = sorted(open_trials(connection, task, *wanted), key=lambda trial: trial.last_asked_at)
-    latest = proposals.latest(connection, task)
-    changes = latest.case.changes if latest and latest.state is not State.STALE else []
-    proposed = {change.trial.language for change in changes if not request.agreements}
-    hungry = [
-        trial for trial in hungry if trial.crossed_at is None or trial.language not in proposed
-    ]
+    if not request.agreements:
+        hungry = wanting_labels(connection, task, hungry)
     offers = [_offer(connection, trial, request) for trial in hungry]
     new: dict[int, None] = {}
     for round_ in zip_longest(*offers):
@@ -109,6 +105,14 @@ def hand_out(connection: Connection, task: str, request: ReviewRequest) -> list[
     rows = connection.execute(query.where(among(connection, messages.c.id, ids)))
     items = {id_: ReviewItem(id=key, language=code, text=text) for id_, key, code, text in rows}
     return [items[id_] for id_ in ids if id_ in items]
+
+
+def wanting_labels(connection: Connection, task: str, running: Sequence[Trial]) -> list[Trial]:
+    """One that has crossed needs no more, unless its proposal is withheld."""
+    latest = proposals.latest(connection, task)
+    changes = latest.case.changes if latest and latest.state is not State.STALE else []
+    proposed = {change.trial.language for change in changes}
+    return [each for each in running if each.crossed_at is None or each.language not in proposed]
 
 
 def hand_out_unsure(connection: Connection, task: str, request: ReviewRequest) -> list[ReviewItem]:
@@ -153,6 +157,21 @@ def skip(connection: Connection, message_id: int) -> None:
 def count_unasked(connection: Connection, trial: Trial, most: int = 1000) -> int:
     unasked = select(pairs.c.kind).filter_by(trial_id=trial.id, kind=int(Kind.UNASKED)).limit(most)
     return connection.scalar(select(func.count()).select_from(unasked.subquery())) or 0
+
+
+def count_unanswered(connection: Connection, trial_ids: Collection[int]) -> dict[int, int]:
+    """By trial, the disagreements that can still get a label: not erased, and not skipped."""
+    is_awaited = exists().where(
+        feedback.c.message_id == pairs.c.message_id, feedback.c.awaited_since.is_not(None)
+    )
+    query = (
+        select(pairs.c.trial_id, func.count())
+        .where(pairs.c.trial_id.in_(trial_ids), pairs.c.text_key.is_not(None))
+        .where(pairs.c.kind.in_([int(Kind.AWAITED), int(Kind.UNASKED)]))
+        .where((pairs.c.kind == int(Kind.UNASKED)) | is_awaited)
+        .group_by(pairs.c.trial_id)
+    )
+    return dict(connection.execute(query).all())
 
 
 def _with_first_result(*columns: Any) -> Select[*tuple[Any, ...]]:

@@ -22,7 +22,7 @@ long_calls = Table(
     Column("call", Double, primary_key=True),
     # More chunks may come until then.
     Column("open_until", Double, nullable=False),
-    # By language, the lowest rate at which any chunk was sampled.
+    # By language or challenger's way, the lowest rate at which any chunk was sampled.
     Column("rates", JsonText, nullable=False),
 )
 

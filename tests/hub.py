@@ -2,8 +2,13 @@
 
 import hashlib
 import json
+import re
+import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
+
+from huggingface_hub import constants
 
 MODEL = "tests/encoder"
 COMMIT = "c0ffee" + "0" * 34
@@ -34,22 +39,42 @@ class Hub(ThreadingHTTPServer):
         self.downloads = []
 
 
+@contextmanager
+def serving(files, cache, monkeypatch):
+    """This process asks no other hub, and keeps its downloads in `cache`."""
+    with Hub(files) as hub:
+        template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        threading.Thread(target=hub.serve_forever, args=[0.01]).start()
+        try:
+            yield hub
+        finally:
+            hub.shutdown()
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         hub, path = self.server, unquote(urlsplit(self.path).path)
         hub.requests += 1
-        name = path.partition(f"/resolve/{COMMIT}/")[2]
+        # It stands for any model, and at any commit that is asked for.
+        pinned = re.search(r"/([0-9a-f]{40})(?:/|$)", path)
+        commit = pinned[1] if pinned else COMMIT
+        name = path.partition(f"/resolve/{commit}/")[2]
         self.send_response(200)
         if name:
             entry, body = hub.entries[name], hub.files[name]
             self.send_header("ETag", entry.get("lfs", entry)["oid"])
-            self.send_header("X-Repo-Commit", COMMIT)
+            self.send_header("X-Repo-Commit", commit)
             if self.command == "GET":
                 hub.downloads.append(name)
         elif "/tree/" in path:
             body = json.dumps(list(hub.entries.values())).encode()
         else:
-            body = json.dumps({"id": MODEL, "sha": COMMIT}).encode()
+            body = json.dumps({"id": MODEL, "sha": commit}).encode()
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         if self.command == "GET":

@@ -1,6 +1,5 @@
 import json
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from langlane.inference import model_store
 from langlane.inference.model_store import converted, fetch, pin
 from langlane.policies.models import ModelRef
 from tests.damage import cut_short, zero_in_place
-from tests.hub import COMMIT, MODEL, Hub
+from tests.hub import COMMIT, MODEL, serving
 
 REF = ModelRef(model=MODEL, revision=COMMIT)
 SHARD = "model-00002-of-00002.safetensors"
@@ -55,16 +54,8 @@ def forget_listing(snapshot):
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    with Hub(FILES | UNUSED) as hub:
-        template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-        threading.Thread(target=hub.serve_forever, args=[0.01]).start()
+    with serving(FILES | UNUSED, tmp_path / "hub", monkeypatch) as hub:
         yield hub
-        hub.shutdown()
 
 
 @pytest.fixture

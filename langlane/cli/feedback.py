@@ -54,12 +54,16 @@ def audits(
     task: options.Task = None,
 ) -> None:
     """Hand out messages to label blind. Fill in `label`, then run `feedback FILE --audit`."""
+    from langlane.reports.evidence_text import hold_sentences
     from langlane.reports.results import check_output, write_rows
 
     check_output(output)
     with options.open_client(task) as client:
         client.lifecycle().catch_up()
         items = client.audits(limit, options.listed(languages), agreements=agreements, by=by)
+        holds = hold_sentences(client.settings.task, client.status().audits)
     rows = [dict(item) | {"label": ""} for item in items]
     write_rows(rows, output, ["id", "language", "text", "label"])
     note(f"{len(items):,} handed out")
+    for sentence in holds:
+        note(sentence)

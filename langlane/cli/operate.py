@@ -109,6 +109,7 @@ def status(
 
 
 def _print_status(now: "DeploymentStatus", deployment: str) -> None:
+    from langlane.reports.evidence_text import hold_sentences
     from langlane.reports.status_text import queue_table
 
     counts, table = now.messages, queue_table(now)
@@ -118,3 +119,5 @@ def _print_status(now: "DeploymentStatus", deployment: str) -> None:
         f"{counts.failed:,} failed\n"
     )
     print_table(table.header, table.rows, numbers_from=1)
+    for sentence in hold_sentences(now.task, now.audits):
+        print(f"\n{sentence}")

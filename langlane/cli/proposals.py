@@ -15,7 +15,7 @@ _NOTED_CHANGES = 20
 
 def show_proposal(client: "Client", as_json: bool) -> None:
     """The latest proposal if it waits for a person, other frozen ones, and the open trials."""
-    from langlane.reports.evidence_text import trial_table
+    from langlane.reports.evidence_text import hold_sentences, trial_table
     from langlane.reports.text import print_tables
 
     lifecycle = client.lifecycle()
@@ -24,6 +24,7 @@ def show_proposal(client: "Client", as_json: bool) -> None:
         lifecycle.frozen_proposals(),
         lifecycle.trials(),
     )
+    holds = client.status().audits
     if proposal is not None and not proposal.is_waiting:
         proposal = None
     if as_json:
@@ -32,6 +33,7 @@ def show_proposal(client: "Client", as_json: bool) -> None:
                 "proposal": proposal and proposal.model_dump(mode="json"),
                 "frozen": [each.model_dump(mode="json") for each in frozen],
                 "trials": [trial.model_dump(mode="json") for trial in trials],
+                "audits": holds.model_dump(mode="json"),
             }
         )
         return
@@ -43,6 +45,8 @@ def show_proposal(client: "Client", as_json: bool) -> None:
         print("There is no open proposal, and no open trial.")
     if trials:
         print_tables([trial_table(trials)])
+    for sentence in hold_sentences(client.settings.task, holds):
+        print(f"\n{sentence}")
     for other in frozen:
         if proposal is None or other.id != proposal.id:
             show = command(client.settings.task, f"policy show {other.policy}")

@@ -350,7 +350,11 @@ class Client:
         return erasing.old_models(self.deployment)
 
     def status(self) -> DeploymentStatus:
-        return read_status(self.deployment.database, self.settings.task)
+        from langlane.client.audit_holds import audit_holds
+
+        status = read_status(self.deployment.database, self.settings.task)
+        status.audits = audit_holds(self.deployment)
+        return status
 
     def doctor(self) -> "list[Finding]":
         from langlane.client.doctor import diagnose

@@ -7,11 +7,13 @@ from langlane.next_steps import command
 from langlane.policies.diff import differences
 from langlane.policies.policy import Policy
 from langlane.reports.document import Table
-from langlane.reports.wording import duration, named_language, points, share
+from langlane.reports.wording import counted, duration, listed, named_language, points, share
 from langlane.statistics.case import Case
+from langlane.statistics.holds import AuditHolds, MissingChallenger
 from langlane.statistics.standing import Standing
 
 _SHOWN_LANGUAGES = 30
+_SHOWN_CHALLENGERS = 4
 _UNKNOWN = "unknown"
 
 
@@ -43,6 +45,39 @@ def trial_table(standings: Sequence[Standing]) -> Table:
         numbers_from=2,
         note="Only disagreements need a label. A missing label counts as a regression until it "
         "comes. Labels to go is an estimate, if the trial goes on as it has.",
+    )
+
+
+def hold_sentences(task: str, holds: AuditHolds) -> list[str]:
+    """A few, however many languages are held back."""
+    sentences = []
+    if paused := holds.paused:
+        names = list(dict.fromkeys(f"{each.challenger} in {each.language}" for each in paused))
+        needed = sum(each.to_answer for each in paused)
+        sentences.append(
+            f"Audits of {listed(names)} are paused until {needed:,} of "
+            f"{sum(each.waiting for each in paused):,} waiting disagreements "
+            f"{'is' if needed == 1 else 'are'} answered. "
+            f"{'Each trial goes on by itself. ' if len(paused) > 1 else ''}"
+            f"See `{command(task, 'audits')}`."
+        )
+    sentences += map(_missing_sentence, holds.missing[:_SHOWN_CHALLENGERS])
+    if rest := holds.missing[_SHOWN_CHALLENGERS:]:
+        languages = {code for each in rest for code in each.languages}
+        sentences.append(
+            f"Models are also missing for {counted(len(languages), 'language')}. "
+            f"`{command(task, 'status --json')}` has each size and command."
+        )
+    if holds.unserved_queues:
+        sentences.append(f"Audits wait for a worker of: {listed(holds.unserved_queues)}.")
+    return sentences
+
+
+def _missing_sentence(missing: MissingChallenger) -> str:
+    size = "" if missing.download_mb is None else f" ({missing.download_mb:,} MB)"
+    return (
+        f"The {missing.challenger} lane is not tried in {listed(missing.languages)}, since that "
+        f"needs a download{size}. To try it, run `{missing.command}` where its workers run."
     )
 
 

@@ -4,6 +4,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from langlane.messages import Queue, Status
+from langlane.statistics.holds import AuditHolds
 from langlane.storage.database import Database, Now
 from langlane.storage.metrics import counters
 from langlane.storage.metrics.histograms import Measure, Span, histograms, latest_minute
@@ -43,6 +44,7 @@ class DeploymentStatus(BaseModel):
     policy: str | None
     messages: MessageCounts
     queues: dict[Queue, QueueStatus]
+    audits: AuditHolds = AuditHolds()
 
 
 def read_status(database: Database, task: str) -> DeploymentStatus:

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from langlane.client import DeploymentStatus, Proposal, Right, WebhookState
 from langlane.policies.policy import Policy
+from langlane.statistics.holds import AuditHolds
 from langlane.statistics.standing import Standing
 from langlane.web.api.access import Admin, Observer
 from langlane.web.guard import require
@@ -26,6 +27,7 @@ class Policies(BaseModel):
     # Those that wait to be activated.
     frozen: list[Proposal]
     trials: list[Standing]
+    audits: AuditHolds
 
 
 class Destination(BaseModel):
@@ -57,6 +59,7 @@ def policies(caller: Observer) -> Policies:
         proposal=lifecycle.proposal(),
         frozen=lifecycle.frozen_proposals(),
         trials=lifecycle.trials(),
+        audits=caller.client.status().audits,
     )
 
 

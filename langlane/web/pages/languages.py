@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from langlane.reports.document import Table
-from langlane.reports.evidence_text import trial_table
+from langlane.reports.evidence_text import hold_sentences, trial_table
 from langlane.reports.wording import duration, named_language, share
 from langlane.statistics.standing import audited_accuracy
 from langlane.web.pages.visitor import Observer
@@ -37,5 +37,6 @@ def languages(visitor: Observer) -> Response:
         "languages.html",
         table=Table("Traffic", header, rows, 2, note),
         trials=trial_table(standings),
+        holds=hold_sentences(client.settings.task, client.status().audits),
         charts=overview.trial_charts(MOST_CHARTS),
     )

@@ -72,6 +72,10 @@ services:
     <<: *worker
     command: [worker, direct]
 
+  wide:
+    <<: *worker
+    command: [worker, wide]
+
   translate:
     <<: *worker
     command: [worker, translate]

@@ -135,7 +135,7 @@ def cost(client, arguments):
     policy = client.build_policy(labels, "R0")
     encoder = client.deployment.models.encoder(policy.direct_encoder)
     all_stages(["Hi,\nwarm up"])
-    parts = [part for text in texts for part in windows(prepare(text, ON), ON).texts]
+    parts = [part for text in texts for part in windows(prepare(text, ON), ON).windows[0]]
     added, replaced = list(set(parts) - set(texts)), list(set(texts) - set(parts))
     encoding, preparing = cpu_s(encoder.encode, texts), cpu_s(all_stages, texts)
     windowing = cpu_s(encoder.encode, added) - cpu_s(encoder.encode, replaced)

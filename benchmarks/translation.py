@@ -17,7 +17,7 @@ import transformers
 
 from langlane.inference.machine import Resources, usable_cores
 from langlane.inference.model_store import pin
-from langlane.inference.translators import engine
+from langlane.inference.translators import conversion, engine
 from langlane.lanes.table import QUEUES
 from langlane.messages import Queue
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
@@ -81,6 +81,8 @@ def contestants(family, work):
     model, tokenizer = build(family, folder), tiny_models.load_tokenizer(folder)
     english = tiny_models.set_languages(tokenizer, "de")
     spec = TranslatorSpec(**pin(str(folder), work).model_dump(), runtime=TranslatorRuntime.CT2_INT8)
+    # Random weights would not pass the trial of a conversion.
+    conversion.try_conversion = lambda *_: None
     own = tiny_models.load_translator(spec, Resources(work, cores))
     engine.output_cap = lambda _: OUTPUT_TOKENS
     plain = ctranslate2.Translator(

@@ -19,6 +19,7 @@ from langlane.datasets.dataset import Split
 from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.policies.labels import split_labels
 from langlane.storage.policies.learning import LabelledRow
+from langlane.text.parts import Request
 
 SETS = ("sib200:en", "sib200:sw", "massive:en", "massive:sw", "nlupp-banking:en")
 DRAWS = 3
@@ -50,7 +51,7 @@ def measure(client, policy, rows, sizes):
     scored, pool = order[: len(order) * 2 // 5], order[len(order) * 2 // 5 :]
     teacher = Teacher(client.deployment, policy, rows, LearningOptions())
     zero_shot = client.deployment.models.classifier(policy.direct_encoder, labels)
-    guesses = zero_shot.classify([rows[row].text for row in scored])
+    guesses = zero_shot.label([Request(rows[row].text) for row in scored], policy)
     shuffled, tenth = np.random.default_rng(0).permutation(len(labels)), max(1, len(labels) // 10)
     for size in sizes:
         found, expected, f1s = defaultdict(int), 0, defaultdict(list)

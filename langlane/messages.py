@@ -23,6 +23,7 @@ OWN_FALLBACKS = (UNTRUSTED, UNCHANGED)
 
 class Lane(StrEnum):
     DIRECT = "direct"
+    WIDE = "wide"
     TRANSLATE = "translate"
     LEARNED = "learned"
 
@@ -39,6 +40,7 @@ def parse_challengers(names: Iterable[str]) -> tuple[Lane, ...]:
 class Queue(StrEnum):
     ROUTE = "route"
     DIRECT = "direct"
+    WIDE = "wide"
     TRANSLATE = "translate"
     ENGLISH = "english"
     LEARNED = "learned"

@@ -134,8 +134,8 @@ class Settings(BaseSettings):
         None, ge=0, le=1, description="One share for every language, in place of the budget."
     )
     challengers: Lanes = Field(
-        (Lane.TRANSLATE,),
-        description="The lanes that are tried besides direct: translate, learned.",
+        (Lane.WIDE, Lane.TRANSLATE),
+        description="The lanes that are tried besides direct: wide, translate, learned.",
     )
     alpha: float = Field(
         0.05,

@@ -46,11 +46,11 @@ def list_models(
 def pull(
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help="Default: the policy's two encoders."),
+        typer.Argument(metavar="[MODEL]...", help="Default: the policy's two small encoders."),
     ] = None,
     languages: Annotated[
         str | None,
-        typer.Option(help="Also the policy's translators for these, such as sw,te. Or: all."),
+        typer.Option(help="Also the policy's models for these, such as sw,te. Or: all."),
     ] = None,
     policy: options.PolicyName = None,
     task: options.Task = None,

@@ -23,11 +23,13 @@ from langlane.policies.labels import Label
 from langlane.policies.models import (
     DIRECT_ENCODER,
     ENGLISH_ENCODER,
+    WIDE_ENCODER,
     EncoderRuntime,
     EncoderSpec,
     ModelRef,
     TranslatorRuntime,
     TranslatorSpec,
+    default_wide_encoder,
 )
 from langlane.policies.policy import Policy
 from langlane.policies.presets import Preset
@@ -111,6 +113,7 @@ def _on_preset(
         "lanes": preset.lanes(chosen),
         "default_lane": preset.default_lane,
         "translators": chosen,
+        "detection": active.detection.model_copy(update={"is_wary": preset is Preset.STARTING}),
     }
     policy = changed(active, changes)
     return made_exact(policy) if request.exact else policy
@@ -124,9 +127,10 @@ def _frozen(
     draft = named.model_copy(update={"labels": labels, "exact": named.exact or request.exact})
     entries = _translator_entries(deployment, draft, request)
     models = ResolvedModels(
-        _encoder(deployment, draft.direct_encoder, DIRECT_ENCODER, draft.exact),
-        _encoder(deployment, draft.english_encoder, ENGLISH_ENCODER, draft.exact),
-        _translators(deployment, entries, draft),
+        direct_encoder=_encoder(deployment, draft.direct_encoder, DIRECT_ENCODER, draft.exact),
+        english_encoder=_encoder(deployment, draft.english_encoder, ENGLISH_ENCODER, draft.exact),
+        wide_encoder=_encoder(deployment, draft.wide_encoder, WIDE_ENCODER, draft.exact),
+        translators=_translators(deployment, entries, draft),
     )
     return freeze(draft, models)
 
@@ -190,7 +194,11 @@ def _encoder(
         if name in (None, default.model, default.pinned_name)
         else model_store.pin(str(name), resources.cache_dir)
     )
-    return EncoderSpec(**ref.model_dump(), runtime=encoders.choose_runtime(ref, exact, resources))
+    runtime = encoders.choose_runtime(ref, exact, resources)
+    if ref == default == WIDE_ENCODER:
+        return default_wide_encoder(runtime)
+    prompt = encoders.missing_prompt(ref, resources)
+    return EncoderSpec(**ref.model_dump(), runtime=runtime, prompt=prompt)
 
 
 def _translators(
@@ -214,7 +222,7 @@ def _translators(
         with ThreadPoolExecutor(8) as threads:
             had = threads.map(lambda refs: _first_had(deployment, refs), contested.values())
             chosen |= dict(zip(contested, had, strict=True))
-    live = translators.choose_runtime(draft.exact)
+    live = translators.choose_runtime(draft.exact, deployment.resources)
     return {
         language: TranslatorSpec(
             **ref.model_dump(),
@@ -246,5 +254,5 @@ def _coverage(deployment: Deployment, entry: str) -> dict[str, ModelRef]:
         return dict.fromkeys(imported[name], ModelRef(model=name))
     if entry.startswith(IMPORTED):
         raise ConfigError(f"No translations were imported as {entry}.")
-    ref = model_store.pin(entry, deployment.resources.cache_dir)
+    ref = translators.pin_translator(entry, deployment.resources)
     return dict.fromkeys(translators.inspect_coverage(ref, deployment.resources), ref)

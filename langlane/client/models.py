@@ -13,6 +13,7 @@ from langlane.inference.encoders.loading import inspect_encoder, load_encoder
 from langlane.inference.machine import Resources
 from langlane.inference.sealed_folders import Inspection
 from langlane.inference.translators import loading as translators
+from langlane.lanes.table import QUEUES
 from langlane.lanes.ways import encoders, served_models
 from langlane.languages import parse_language
 from langlane.messages import Queue
@@ -20,6 +21,7 @@ from langlane.policies import translator_catalog as catalog
 from langlane.policies.models import (
     DIRECT_ENCODER,
     ENGLISH_ENCODER,
+    WIDE_ENCODER,
     EncoderSpec,
     LearnedSpec,
     ModelRef,
@@ -35,7 +37,11 @@ log = logging.getLogger(__name__)
 MOST_CHECKED_TRANSLATORS = 16
 # Labels do not change which models a policy needs.
 _ANY_LABELS = ("yes", "no")
-_ENCODER_SIZES_MB = {DIRECT_ENCODER.model: 480, ENGLISH_ENCODER.model: 91}
+_ENCODER_SIZES_MB = {
+    DIRECT_ENCODER.model: 480,
+    ENGLISH_ENCODER.model: 91,
+    WIDE_ENCODER.model: 1_900,
+}
 
 
 @dataclass(frozen=True)
@@ -86,9 +92,14 @@ class NeededModel:
 
 
 def needed_models(policy: Policy) -> list[NeededModel]:
-    """Every queue's encoder, and the translators that it downloads."""
+    """Its encoders, and the translators that it downloads. One that is fetched on demand lists
+    the languages that need it."""
+    served = served_models(policy)
     return [
-        *(NeededModel(spec, role=queue) for spec, queue in encoders(policy).items()),
+        *(
+            NeededModel(spec, queue, tuple(served[spec] if QUEUES[queue].loads_on_demand else ()))
+            for spec, queue in encoders(policy).items()
+        ),
         *(
             NeededModel(spec, role=Queue.TRANSLATE, languages=tuple(languages))
             for spec, languages in _downloaded_translators(policy).items()
@@ -117,7 +128,7 @@ class Models:
     def pull(
         self, names: Sequence[str] = (), languages: str | None = None, policy: str | None = None
     ) -> Iterator[tuple[str, ModelUnavailableError | None]]:
-        """Fetch the named models, or else the encoders, and the translators of `languages`."""
+        """Fetch the named models, or else the small encoders, and the models of `languages`."""
         model_store.forget_refusals(self._resources.cache_dir)
         frozen = self._policy(policy)
         wanted = [self._named(name, frozen) for name in names]
@@ -129,7 +140,9 @@ class Models:
             or not (names or model.languages)
         ]
         if idle := sorted(filter(None, codes.difference(*(model.languages for model in wanted)))):
-            log.warning("The policy %s uses no translator for %s.", frozen.name, ", ".join(idle))
+            log.warning(
+                "The policy %s needs no further model for %s.", frozen.name, ", ".join(idle)
+            )
         for model in wanted:
             try:
                 model.pull(self._resources)
@@ -149,9 +162,14 @@ class Models:
             for spec, languages in _downloaded_translators(policy).items()
             if not set(languages).issubset(serving.get(spec, ()))
         }
+        unneeded = {
+            model.spec
+            for model in needed_models(policy)
+            if model.languages and not any(seen[code] for code in model.languages)
+        }
         try:
             for spec in (policy.direct_encoder, *served_models(policy)):
-                if isinstance(spec, EncoderSpec):
+                if isinstance(spec, EncoderSpec) and spec not in unneeded:
                     deployment.models.classifier(spec, policy.labels)
                 elif isinstance(spec, LearnedSpec):
                     deployment.models.learned(spec.model)
@@ -173,10 +191,13 @@ class Models:
 
     def _named(self, name: str, policy: Policy) -> NeededModel:
         """The policy's model of that name, or else a translator as a new policy would pin it."""
-        for needed in needed_models(policy):
+        for needed in (*needed_models(policy), NeededModel(policy.wide, role=Queue.WIDE)):
             if needed.spec.model == name:
                 return needed
         known: list[ModelRef] = list((catalog.known_coverage(name) or {}).values())
-        ref = known[0] if len(set(known)) == 1 else model_store.pin(name, self._resources.cache_dir)
-        spec = TranslatorSpec(**ref.model_dump(), runtime=translators.choose_runtime(exact=False))
+        ref = (
+            known[0] if len(set(known)) == 1 else translators.pin_translator(name, self._resources)
+        )
+        runtime = translators.choose_runtime(exact=False, resources=self._resources)
+        spec = TranslatorSpec(**ref.model_dump(), runtime=runtime)
         return NeededModel(spec, role=Queue.TRANSLATE)

@@ -1,38 +1,37 @@
-"""From a text to its label by the papers' rule, the highest cosine, and from scores to verdicts."""
+"""From a text to its label by the papers' rule, the highest cosine."""
 
 import copy
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from langlane.inference.choosing.chooser import Chooser
-from langlane.inference.encoders.loading import Encoder
+from langlane.inference.encoders.encoder import Encoder
+from langlane.inference.encoders.pooling import encode_windows
 from langlane.inference.encoders.remembering import RememberingEncoder
-from langlane.inference.vectors import Floats, products
+from langlane.inference.near_ties import NearTies
+from langlane.inference.vectors import products
+from langlane.inference.verdicts import classify_windows, verdicts
 from langlane.messages import Verdict
-from langlane.policies.labels import Label, join_labels, split_labels
+from langlane.policies.labels import Label
 from langlane.policies.models import Preparation
 from langlane.policies.policy import Policy
-from langlane.text.parts import Part, Request, Rival
-from langlane.text.windows import Windows, request_windows
-
-TOP_LABELS = 3
-# What a rival's score loses for each unit of its gap.
-_HANDICAP = 0.2
-_CLOSE_SCORE = 0.05
-# Under this, a line fits no label, however poorly the chosen one does.
-_FITTING_SCORE = 0.35
+from langlane.text.parts import Part, Request
+from langlane.text.windows import Window, request_windows
 
 
 class ZeroShotClassifier:
-    def __init__(self, encoder: Encoder, labels: Sequence[Label]) -> None:
+    """A score is the cosine times `score_scale`, and at most 1."""
+
+    def __init__(self, encoder: Encoder, labels: Sequence[Label], score_scale: float = 1.0) -> None:
         self.encoder = encoder
         self._labels = labels
-        self._prototypes = encoder.encode_labels([label.text for label in labels])
-        self._chooser = Chooser(encoder, self._prototypes)
+        self._thresholds = np.array([label.threshold for label in labels], float)
+        prototypes = encoder.encode_labels([label.text for label in labels])
+        self._scorers = prototypes * score_scale
+        self._chooser = Chooser(encoder, prototypes)
+        self._near_ties = NearTies(encoder, labels, prototypes)
 
     def remembering(self) -> Self:
         """A copy for one batch. It encodes no text twice, and chosen lines are read again."""
@@ -50,97 +49,19 @@ class ZeroShotClassifier:
         return self._chooser.choose(messages, preparation, self.encoder, for_learned_lane)
 
     def label(self, requests: Sequence[Request], policy: Policy) -> list[Verdict]:
-        return classify_windows(
-            [request_windows(request, policy.preparation) for request in requests],
-            self._labels,
-            lambda texts, _: self.classify(texts, policy.min_similarity),
-        )
+        # Whether a verdict is a near-tie can rest on more labels than the policy shows.
+        needed = len(self._labels) if policy.is_multi_label else max(policy.top_count, 2)
 
-    def classify(self, texts: Sequence[str], min_similarity: float | None = None) -> list[Verdict]:
-        cosines = products(self.encoder.encode(texts), self._prototypes)
-        thresholds = np.array([label.threshold for label in self._labels], float)
-        return verdicts(cosines, self._labels, thresholds, min_similarity)
+        def classify(windows: list[Window], _: list[int]) -> list[Verdict]:
+            scores = products(encode_windows(self.encoder, windows), self._scorers).clip(max=1)
+            return verdicts(scores, self._labels, self._thresholds, policy.min_similarity, needed)
 
-
-def classify_windows(
-    messages: Sequence[Windows],
-    labels: Sequence[Label],
-    classify: Callable[[list[str], list[int]], list[Verdict]],
-) -> list[Verdict]:
-    """A verdict for each message. `classify` gets all their windows, and whose each one is."""
-    every = [[*message.texts, *(rival.text for rival in message.rivals)] for message in messages]
-    texts = [text for its in every for text in its]
-    owners = [row for row, its in enumerate(every) for _ in its]
-    found = iter(classify(texts, owners))
-    merged = []
-    for message in messages:
-        its = list(islice(found, len(message.texts)))
-        verdict = its[0] if len(its) == 1 else _strongest(its, labels)
-        if message.rivals:
-            verdict = _contested(
-                verdict, [(rival, next(found)) for rival in message.rivals], labels
+        read = [request_windows(request, policy.preparation) for request in requests]
+        return [
+            verdict._replace(
+                top=verdict.top[: policy.top_count],
+                needs_review=verdict.needs_review
+                or self._near_ties.is_one(verdict, policy.near_tie),
             )
-        merged.append(verdict._replace(needs_review=True) if message.is_doubtful else verdict)
-    return merged
-
-
-def _contested(
-    chosen: Verdict, rivals: Sequence[tuple[Rival, Verdict]], labels: Sequence[Label]
-) -> Verdict:
-    """A line that was passed over wins if it fits a label far better. A person should look where
-    one changed the label, or came close with another."""
-    score = chosen.top[0][1]
-    winners = [
-        its
-        for rival, its in rivals
-        if not rival.gap or its.top[0][1] - _HANDICAP * rival.gap > score
-    ]
-    verdict = _strongest([chosen, *winners], labels) if winners else chosen
-    given = set(split_labels(chosen.label, labels))
-    close = (
-        its
-        for rival, its in rivals
-        if rival.is_close and its.top[0][1] > max(score - _CLOSE_SCORE, _FITTING_SCORE)
-    )
-    if all(given.issuperset(split_labels(its.label, labels)) for its in (verdict, *close)):
-        return verdict
-    return verdict._replace(needs_review=True)
-
-
-def _strongest(windows: Sequence[Verdict], labels: Sequence[Label]) -> Verdict:
-    """Each label counts with its best window, so one request outweighs any amount of small talk."""
-    best = max(windows, key=lambda window: window.top[0][1])
-    scores: dict[str, float] = {}
-    for name, score in sorted((each for w in windows for each in w.top), key=lambda each: -each[1]):
-        scores.setdefault(name, score)
-    best = best._replace(top=list(scores.items())[:TOP_LABELS])
-    if labels[0].threshold is None:
-        return best
-    names = {name for window in windows for name in split_labels(window.label, labels)}
-    return best._replace(label=join_labels(label.name for label in labels if label.name in names))
-
-
-def verdicts(
-    scores: Floats,
-    labels: Sequence[Label],
-    thresholds: NDArray[np.floating],
-    floor: float | None,
-) -> list[Verdict]:
-    """A message whose best score is under `floor` is out of scope. `thresholds` are for a
-    multi-label task."""
-    if not np.isfinite(scores).all():
-        raise FloatingPointError
-    names = [label.name for label in labels]
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :TOP_LABELS]
-    rounded = np.take_along_axis(scores, best, axis=1).astype(float).round(4)
-    found = []
-    for row, (indexes, values) in enumerate(zip(best.tolist(), rounded.tolist(), strict=True)):
-        top = [(names[index], value) for index, value in zip(indexes, values, strict=True)]
-        label = top[0][0]
-        if labels[0].threshold is not None:
-            label = join_labels(names[index] for index in np.flatnonzero(scores[row] >= thresholds))
-        is_out = floor is not None and values[0] < floor
-        found.append(
-            Verdict(label=label, score=values[0], top=top, needs_review=is_out, out_of_scope=is_out)
-        )
-    return found
+            for verdict in classify_windows(read, self._labels, classify)
+        ]

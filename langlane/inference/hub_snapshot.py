@@ -49,9 +49,11 @@ class Snapshot:
         self.repository = repository_folder(model)
         self.folder = self.repository / "snapshots" / commit
         self._git_ids: dict[str, str] = {}
+        self._sizes: dict[str, int] = {}
         with suppress(CachedRepoTreeNotFoundError):
             listing = get_cached_repo_tree(model, revision=commit)
             self._git_ids = {file.path: file.blob_id for file in listing}
+            self._sizes = {file.path: file.size for file in listing}
         names = self._git_ids or self._implied_names()
         self._names = sorted(set(names).difference(_matching(names, _OTHER_RUNTIMES)))
 
@@ -75,6 +77,10 @@ class Snapshot:
             elif forms:
                 chosen += forms[0]
         return chosen
+
+    def size_bytes(self, names: Iterable[str]) -> int:
+        """By the hub's list, and 0 without it."""
+        return sum(self._sizes.get(name, 0) for name in names)
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()

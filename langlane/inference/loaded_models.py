@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference.classifier import ZeroShotClassifier
+from langlane.inference.encoders.bridge import SCORE_SCALE
 from langlane.inference.encoders.loading import load_encoder
 from langlane.inference.machine import Resources
 from langlane.inference.translators.loading import Translator, TranslatorPool, prepare_translator
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 Spec = TypeVar("Spec", bound=Hashable)
 Model = TypeVar("Model")
 
-MAX_ENCODERS = 4
+MAX_ENCODERS = 6
 MAX_LEARNED = 16
 MAX_LABEL_SETS = 64
 # A backlog must not ask for a missing model once for each batch.
@@ -28,15 +29,16 @@ FAILURE_MEMORY_S = 30.0
 
 
 class _PatientLoader(Generic[Spec, Model]):
-    """Loads one model at a time, and does not ask again at once for one that failed."""
+    """Loads a model once however many ask, and does not ask again at once for one that failed."""
 
     def __init__(self, load: Callable[[Spec], Model]) -> None:
         self._load = load
-        self._lock = threading.Lock()
+        # One each, so that a download holds up only those who need that model.
+        self._locks: dict[Spec, threading.Lock] = {}
         self._failures: dict[Spec, tuple[float, str]] = {}
 
     def __call__(self, spec: Spec) -> Model:
-        with self._lock:
+        with self._locks.setdefault(spec, threading.Lock()):
             retry_at, cause = self._failures.get(spec, (0.0, ""))
             if time.monotonic() < retry_at:
                 raise ModelUnavailableError(cause)
@@ -70,7 +72,7 @@ class LoadedModels:
         )
 
     def classifier(self, spec: EncoderSpec, labels: tuple[Label, ...]) -> ZeroShotClassifier:
-        return self._classifier(self.encoder(spec), labels)
+        return self._classifier(self.encoder(spec), labels, SCORE_SCALE if spec.bridge else 1.0)
 
     def translator(self, spec: TranslatorSpec) -> Translator:
         return self._translator(spec)

@@ -30,11 +30,6 @@ def uses_cuda(resources: Resources) -> bool:
     return takes_gpu(resources.device, "encoders", torch_cuda_problem)
 
 
-def has_cuda() -> bool:
-    """Whether torch can compute on a GPU, whatever the `device` setting says."""
-    return torch_cuda_problem() is None
-
-
 def takes_gpu(device: Device, models: str, find_problem: Callable[[], str | None]) -> bool:
     """Apply the `device` setting to `models`. Under "cpu", the GPU is not even tried."""
     if device == "cpu":

@@ -56,7 +56,8 @@ def fetch(ref: ModelRef, cache_dir: Path, with_weights: bool = True) -> Path:
             if cause:
                 log.warning("Downloading %s again: %s.", ref.model, cause)
             else:
-                log.info("Downloading %s", ref.model)
+                size_mb = round(snapshot.size_bytes(wanted) / 1e6)
+                log.info("Downloading %s%s", ref.model, f" ({size_mb:,} MB)" if size_mb else "")
             _download_checked(ref, cache_dir, snapshot, wanted)
     return snapshot.folder
 

@@ -14,5 +14,10 @@ def products(these: Floats, those: Floats) -> Floats:
     return table
 
 
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return scaled
+
+
 def rbf_kernel(cosines: Floats, sharpness: float) -> Floats:
     return np.asarray(np.exp(sharpness * (cosines - 1)), np.float32)

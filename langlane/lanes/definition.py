@@ -26,6 +26,8 @@ class QueueDefinition:
     stage: str
     capacity: Capacity
     encoder: Callable[[Policy], EncoderSpec] | None = None
+    # Its models are large and may never be needed, so the first message fetches and loads them.
+    loads_on_demand: bool = False
     # How many batches of a backlog a worker has in hand at once. With two, one keeps the encoder
     # busy while the other reads, tokenizes or stores.
     bulk_threads: int = 1

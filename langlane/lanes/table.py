@@ -4,10 +4,12 @@ from langlane.lanes.definition import Capacity, LaneDefinition, QueueDefinition
 from langlane.lanes.direct import DirectLane
 from langlane.lanes.learned import LearnedLane
 from langlane.lanes.translate import TranslateLane
+from langlane.lanes.wide import WideLane
 from langlane.messages import Lane, Queue
 
 LANES: dict[Lane, LaneDefinition] = {
     Lane.DIRECT: DirectLane(),
+    Lane.WIDE: WideLane(),
     Lane.TRANSLATE: TranslateLane(),
     Lane.LEARNED: LearnedLane(),
 }

@@ -12,6 +12,7 @@ class TranslateLane(LaneDefinition):
             name=Queue.TRANSLATE,
             stage="langlane.workers.stages.translate:TranslateStage",
             capacity=Capacity(messages=128, characters=24_000),
+            loads_on_demand=True,
             # A mixed batch would load one translator after another for a few rows each.
             keeps_languages_apart=True,
         ),

@@ -30,10 +30,11 @@ def used_queues(policy: Policy) -> set[Queue]:
 
 
 def encoders(policy: Policy) -> dict[EncoderSpec, Queue]:
-    """Each with the first queue that runs it."""
+    """Each with the first queue that runs it. One that loads on demand counts where it serves."""
     found: dict[EncoderSpec, Queue] = {}
+    used = used_queues(policy)
     for queue in QUEUES.values():
-        if queue.encoder is not None:
+        if queue.encoder is not None and (queue.name in used or not queue.loads_on_demand):
             found.setdefault(queue.encoder(policy), queue.name)
     return found
 

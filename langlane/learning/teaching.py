@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from langlane.deployment import Deployment
+from langlane.inference.encoders.pooling import encode_windows
 from langlane.inference.learned.examples import Examples
 from langlane.inference.learned.lane import LearnedClassifier
 from langlane.inference.learned.long_numbers import without_long_numbers
@@ -21,7 +22,7 @@ from langlane.storage.policies.learning import LabelledRow
 from langlane.storage.policies.store import PolicyStore
 from langlane.text.parts import Request
 from langlane.text.preparation import take_apart
-from langlane.text.windows import stretches
+from langlane.text.windows import stretches, text_of
 
 _ENCODED_AT_ONCE = 2048
 # So that one very long ticket does not outweigh many short ones.
@@ -90,12 +91,13 @@ class Teacher:
             )
             for each in self._requests
         ]
-        texts = [text for its in parts for text in its]
+        windows = [window for its in parts for window in its]
+        texts = list(map(text_of, windows))
         owners = [row for row, its in enumerate(parts) for _ in its]
         self._starts: list[int] = np.cumsum([0, *map(len, parts)]).tolist()
         vectors = []
-        for chunk in chunks(texts, _ENCODED_AT_ONCE):
-            vectors.append(encoder.encode(chunk))
+        for chunk in chunks(windows, _ENCODED_AT_ONCE):
+            vectors.append(encode_windows(encoder, chunk))
             if on_progress is not None:
                 on_progress(sum(map(len, vectors)), len(texts))
         column = {label.name: index for index, label in enumerate(policy.labels)}

@@ -23,10 +23,13 @@ def differences(old: Policy, new: Policy) -> list[Difference]:
     found.append(Difference("lane of other languages", old.default_lane, new.default_lane))
     found += _by_language(old, new, "translator", lambda p, code: _model(p.translators.get(code)))
     found += _by_language(old, new, "learned model", lambda p, code: _learned(p.learned.get(code)))
-    found.append(Difference("min_similarity", str(old.min_similarity), str(new.min_similarity)))
+    for name in ("min_similarity", "near_tie", "top"):
+        found.append(Difference(name, str(getattr(old, name)), str(getattr(new, name))))
     for name in ("direct_encoder", "english_encoder"):
         models = (_model(getattr(policy, name)) for policy in (old, new))
         found.append(Difference(name.replace("_", " "), *models))
+    if old.wide_encoder or new.wide_encoder:
+        found.append(Difference("wide encoder", _model(old.wide), _model(new.wide)))
     for part in ("preparation", "detection"):
         for name, before in getattr(old, part):
             after = getattr(getattr(new, part), name)

@@ -11,7 +11,7 @@ from langlane.languages import ENGLISH, parse_language
 from langlane.messages import Lane
 from langlane.policies.labels import Label
 from langlane.policies.models import Detection, EncoderSpec, Frozen, Preparation, TranslatorSpec
-from langlane.policies.policy import Policy
+from langlane.policies.policy import NEAR_TIE, TOP, NearTie, Policy, Top
 from langlane.policies.presets import Preset
 
 
@@ -48,9 +48,12 @@ class Draft(Frozen):
     translators: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     direct_encoder: str | None = None
     english_encoder: str | None = None
+    wide_encoder: str | None = None
     exact: bool = False
     preparation: Annotated[Preparation, BeforeValidator(_switched)] = Preparation()
     min_similarity: float | None = Field(None, ge=-1, le=1)
+    near_tie: NearTie = NEAR_TIE
+    top: Top = TOP
 
     @field_validator("lanes")
     @classmethod
@@ -66,6 +69,7 @@ class Draft(Frozen):
 class ResolvedModels:
     direct_encoder: EncoderSpec
     english_encoder: EncoderSpec
+    wide_encoder: EncoderSpec
     translators: Mapping[str, TranslatorSpec]
 
 
@@ -80,15 +84,22 @@ def freeze(draft: Draft, models: ResolvedModels) -> Policy:
             f"The policy translates {', '.join(uncovered)}, which none of its translators covers. "
             "Add a translator, or send the language direct."
         )
+    lanes = draft.base.lanes(models.translators) | draft.lanes
+    names_wide = draft.wide_encoder is not None or Lane.WIDE in lanes.values()
     return Policy(
         name=draft.name or draft.base.value,
         labels=draft.labels,
         preparation=draft.preparation,
-        detection=Detection(languages=tuple(sorted(set(draft.languages)))),
-        lanes=draft.base.lanes(models.translators) | draft.lanes,
+        detection=Detection(
+            languages=tuple(sorted(set(draft.languages))), is_wary=draft.base is Preset.STARTING
+        ),
+        lanes=lanes,
         default_lane=draft.base.default_lane,
         direct_encoder=models.direct_encoder,
         english_encoder=models.english_encoder,
+        wide_encoder=models.wide_encoder if names_wide else None,
         translators=dict(models.translators),
         min_similarity=draft.min_similarity,
+        near_tie=draft.near_tie,
+        top=draft.top,
     )

@@ -54,6 +54,10 @@ class EncoderSpec(ModelRef):
     format_1_fields = (*ModelRef.format_1_fields, "runtime")
 
     runtime: EncoderRuntime
+    # Put before every text, for a model that expects that and does not do it by itself.
+    prompt: str = ""
+    # The shipped matrix that carries its vectors over to another encoder's.
+    bridge: Literal["labse-1"] | None = None
 
 
 class TranslatorRuntime(StrEnum):
@@ -102,6 +106,8 @@ class Detection(PolicyPart):
     min_confidence: float = 0.15
     # The languages that the task expects. Empty means any; a clearly different one is `und`.
     languages: tuple[str, ...] = ()
+    # A language that the direct encoder lacks may start a download, so it needs a clear lead.
+    is_wary: bool = False
 
 
 class Preparation(PolicyPart):
@@ -116,7 +122,7 @@ class Preparation(PolicyPart):
     # Quoted mail, forwarded headers, greetings, signatures and disclaimers.
     strip_mail: bool = True
     strip_links: bool = True
-    # The most texts that are encoded for one message.
+    # The most pieces that are encoded for one message.
     max_windows: int = Field(128, ge=2, le=10_000)
 
 
@@ -126,7 +132,15 @@ DIRECT_ENCODER = ModelRef(
     model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 )
+# Policies that name no wide encoder mean this one, so it must never change.
+WIDE_ENCODER = ModelRef(
+    model="sentence-transformers/LaBSE", revision="836121a0533e5664b21c7aacc5d22951f2b8b25b"
+)
 ENGLISH_ENCODER = ModelRef(
     model="sentence-transformers/paraphrase-MiniLM-L6-v2",
     revision="c9a2bfebc254878aee8c3aca9e6844d5bbb102d1",
 )
+
+
+def default_wide_encoder(runtime: EncoderRuntime) -> EncoderSpec:
+    return EncoderSpec(**WIDE_ENCODER.model_dump(), runtime=runtime, bridge="labse-1")

@@ -4,9 +4,9 @@ import hashlib
 import json
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from langlane.languages import UNDETERMINED
 from langlane.messages import Lane
@@ -18,7 +18,13 @@ from langlane.policies.models import (
     PolicyPart,
     Preparation,
     TranslatorSpec,
+    default_wide_encoder,
 )
+
+NearTie = Annotated[float, Field(ge=0, le=2)]
+Top = PositiveInt | Literal["all"]
+NEAR_TIE = 0.06
+TOP = 3
 
 
 def content_hash(content: object) -> str:
@@ -82,10 +88,16 @@ class Policy(PolicyPart):
     default_lane: Lane
     direct_encoder: EncoderSpec
     english_encoder: EncoderSpec
+    # Read it through `wide`.
+    wide_encoder: EncoderSpec | None = None
     translators: dict[str, TranslatorSpec]
     learned: dict[str, LearnedSpec] = Field(default_factory=dict)
     # On the zero-shot lanes, a message whose best cosine is lower is out of scope.
     min_similarity: float | None = None
+    # There, one that lies this near to another label's border needs review.
+    near_tie: NearTie = NEAR_TIE
+    # How many labels a result lists.
+    top: Top = TOP
     evidence: tuple[Evidence, ...] = ()
     # Labels' earlier names, so that labels given under them keep their meaning.
     renamed: dict[str, str] = Field(default_factory=dict)
@@ -109,6 +121,15 @@ class Policy(PolicyPart):
         return LabelNames(self.labels, self.renamed)
 
     @property
+    def wide(self) -> EncoderSpec:
+        """Any policy can try the wide lane, also one that names no encoder for it."""
+        return self.wide_encoder or default_wide_encoder(self.direct_encoder.runtime)
+
+    @property
+    def top_count(self) -> int:
+        return len(self.labels) if self.top == "all" else self.top
+
+    @property
     def is_multi_label(self) -> bool:
         return self.labels[0].threshold is not None
 
@@ -121,7 +142,7 @@ class Policy(PolicyPart):
 
     def can_adopt(self, other: "Policy") -> bool:
         """Whether the two differ only in what each language has for itself."""
-        shared = ("labels", "preparation", "detection", "direct_encoder", "english_encoder")
+        shared = ("labels", "preparation", "detection", "direct_encoder", "english_encoder", "wide")
         return all(getattr(self, name) == getattr(other, name) for name in shared)
 
     def lane_for(self, language: str) -> Lane:

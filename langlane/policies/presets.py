@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from langlane.messages import Lane
+from langlane.policies.encoder_languages import DIRECT_LANGUAGES, WIDE_LANGUAGES, lacks
+from langlane.policies.models import DIRECT_ENCODER, WIDE_ENCODER
 
 # The union of the papers' tiers for SIB-200 and MASSIVE, which never disagree.
 TIERS = {
@@ -11,13 +13,6 @@ TIERS = {
     "mid": ("ar", "tr", "ja", "pl", "nl", "ro"),
     "low": ("sw", "bn", "te", "am", "af"),
 }
-
-# From the direct encoder's model card, which spells two of them zh-cn/zh-tw and nb.
-_TRAINED = (
-    "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr "
-    "ms my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"
-)
-DIRECT_ENCODER_LANGUAGES = frozenset(_TRAINED.split())
 
 
 class Preset(StrEnum):
@@ -36,11 +31,12 @@ class Preset(StrEnum):
         return Lane.TRANSLATE if self is Preset.R3 else Lane.DIRECT
 
     def lanes(self, translatable: Iterable[str]) -> dict[str, Lane]:
-        """A lane for every language that the encoder, the papers or a translator knows."""
+        """A lane for every language that an encoder, the papers or a translator knows."""
         translatable = set(translatable)
-        known = translatable.union(DIRECT_ENCODER_LANGUAGES, *TIERS.values())
+        known = translatable.union(DIRECT_LANGUAGES, *TIERS.values())
+        if self is Preset.STARTING:
+            return {code: _first_lane(code) for code in sorted(known | WIDE_LANGUAGES)}
         translated = {
-            Preset.STARTING: {code for code in translatable if not _encoder_knows(code)},
             Preset.R0: set(),
             Preset.R1: set(TIERS["low"]),
             Preset.R2: {*TIERS["low"], *TIERS["mid"]},
@@ -51,8 +47,7 @@ class Preset(StrEnum):
         }
 
 
-def _encoder_knows(language: str) -> bool:
-    from langcodes.data_dicts import MACROLANGUAGES
-
-    # Nynorsk, Cantonese and Egyptian Arabic are forms of languages on the card.
-    return not DIRECT_ENCODER_LANGUAGES.isdisjoint({language, MACROLANGUAGES.get(language)})
+def _first_lane(language: str) -> Lane:
+    if not lacks(DIRECT_ENCODER, language):
+        return Lane.DIRECT
+    return Lane.TRANSLATE if lacks(WIDE_ENCODER, language) else Lane.WIDE

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from langlane.errors import ConfigError
 from langlane.messages import Lane
 from langlane.policies.labels import Label
-from langlane.policies.models import EncoderRuntime, TranslatorRuntime
+from langlane.policies.models import EncoderRuntime, EncoderSpec, TranslatorRuntime
 from langlane.policies.policy import Policy
 
 
@@ -86,8 +86,9 @@ def is_exact(policy: Policy) -> bool:
 def made_exact(policy: Policy) -> Policy:
     """The same models in fp32."""
     encoders = {
-        name: getattr(policy, name).model_copy(update={"runtime": EncoderRuntime.TORCH_FP32})
-        for name in ("direct_encoder", "english_encoder")
+        name: spec.model_copy(update={"runtime": EncoderRuntime.TORCH_FP32})
+        for name, spec in policy
+        if isinstance(spec, EncoderSpec)
     }
     translators = {
         language: spec

@@ -8,9 +8,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from langlane.languages import ENGLISH, UNDETERMINED, parse_language
-from langlane.policies.models import Detection
+from langlane.policies.encoder_languages import lacks
+from langlane.policies.models import DIRECT_ENCODER, Detection
 from langlane.router.ngram_model import NgramModel, load_ngram_model
 from langlane.text.links import LETTER, without_links
 from langlane.text.phrases import phrases
@@ -51,6 +53,11 @@ _VARIETIES = {
     "wuu": "zh",
     "yue": "zh",
 }
+# How many times likelier than any language of the direct encoder a wary task wants another one.
+# This falls with the square of the number of words. No short English request in the training rows
+# of Banking77 or CLINC150 reaches it.
+_LEAD_OF_ONE_WORD = 200
+_SMALLEST_LEAD = 2
 
 _loading = threading.Lock()
 
@@ -95,6 +102,9 @@ class _Detector:
         self._answers = [
             code if not expected or code in expected else UNDETERMINED for code in distinct.tolist()
         ]
+        self._needs_lead = np.array(
+            [settings.is_wary and not expected and lacks(DIRECT_ENCODER, code) for code in distinct]
+        )
 
     def detect(self, texts: Sequence[str]) -> list[str]:
         plain = [_as_trained(text) for text in texts]
@@ -104,6 +114,7 @@ class _Detector:
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         odds = np.add.reduceat(odds.take(self._by_code, axis=1), self._code_starts, axis=1)
         is_sure = has_evidence & (odds.max(axis=1) >= self._min_confidence * odds.sum(axis=1))
+        is_sure &= self._leads_enough(odds, plain)
         found = (
             self._answers[best] if sure else UNDETERMINED
             for best, sure in zip(odds.argmax(axis=1).tolist(), is_sure.tolist(), strict=True)
@@ -112,6 +123,13 @@ class _Detector:
             "ja" if code in self._like_japanese and _has_japanese_kanji(text) else code
             for text, code in zip(plain, found, strict=True)
         ]
+
+    def _leads_enough(self, odds: NDArray[np.float32], texts: Sequence[str]) -> NDArray[np.bool_]:
+        enough = np.ones(len(texts), np.bool_)
+        for row in np.flatnonzero(self._needs_lead[odds.argmax(axis=1)]):
+            lead = max(_LEAD_OF_ONE_WORD / max(len(texts[row].split()), 1) ** 2, _SMALLEST_LEAD)
+            enough[row] = odds[row].max() >= lead * odds[row, ~self._needs_lead].max()
+        return enough
 
 
 @lru_cache(maxsize=64)

@@ -21,7 +21,7 @@ from langlane.text.sentences import split_sentences
 
 # Raised whenever a message would be read differently, so that `classify` and `replay` reuse no
 # older result. Stored policies get the new rules too, and a migration must close the open trials.
-RULES = 2
+RULES = 3
 
 # One line without these is taken for a bare message.
 _MAIL_SIGN = re.compile(

@@ -26,49 +26,52 @@ _SMALLEST_PART = 20
 # From here on, small talk drowns a request even where the encoder reads it all.
 _DILUTED_SIZE = 200
 _DILUTED_SENTENCES = 4
-_RUN_ON = 480
+_MOST_FOR_FEW_SENTENCES = 480
+# Text without stops may hold a request anywhere, so it is cut at about ten words.
+_RUN_ON_PIECE = 60
+
+# The pieces of text whose vectors are pooled. A piece is encoded once, whatever its windows.
+Window = tuple[str, ...]
 
 
 class Windows(NamedTuple):
-    texts: list[str]
+    windows: list[Window]
     # The message has no words, or the bound on cost left some of it unread.
     is_doubtful: bool = False
     rivals: tuple[Rival, ...] = ()
 
 
+def text_of(window: Window) -> str:
+    return " ".join(window)
+
+
 def windows(text: str, preparation: Preparation, *, whole_if_it_fits: bool = False) -> Windows:
-    """Stretches that each fill the encoder, then single sentences, as far as the bound allows."""
+    """All of the text, then each sentence, and each two that follow one another."""
     if not preparation.enabled:
-        return Windows([text])
+        return Windows([(text,)])
     if not has_words(text):
-        return Windows([text[:WINDOW]], is_doubtful=True)
+        return Windows([(text[:WINDOW],)], is_doubtful=True)
     if len(text) * _LARGEST_CHARACTER <= _DILUTED_SIZE:
-        return Windows([text])
+        return Windows([(text,)])
     total = size(text)
     if total <= (WINDOW if whole_if_it_fits else _DILUTED_SIZE):
-        return Windows([text])
+        return Windows([(text,)])
     sentences = _distinct_sentences(text)
-    if total <= _RUN_ON and len(sentences) < _DILUTED_SENTENCES:
-        return Windows(_whole_and_end(text, total))
-    most = preparation.max_windows
-    filled = _whole_and_end(text, total) if total <= _RUN_ON else _filled(sentences)
-    if len(filled) > most:
-        # People state their request at the start or at the end.
-        return Windows(
-            filled[: most - most // 2] + filled[len(filled) - most // 2 :], is_doubtful=True
-        )
-    pieces = [piece for sentence in sentences for piece in _overlapping_pieces(sentence)]
-    for parts in (_with_short_ones_joined(pieces), _packed(pieces, WINDOW // 3)):
-        if len(both := list(dict.fromkeys([*filled, *parts]))) <= most:
-            return Windows(both)
-    return Windows(filled)
+    if len(sentences) < _DILUTED_SENTENCES:
+        if total <= WINDOW:
+            return Windows([(text,)])
+        if total <= _MOST_FOR_FEW_SENTENCES and max(map(size, sentences)) <= WINDOW:
+            return Windows([tuple(_packed(sentences, WINDOW))])
+    pieces, is_cut = _at_most(preparation.max_windows, _pieces(sentences))
+    alone = ((piece,) for piece in pieces if size(piece) >= _SMALLEST_PART)
+    return Windows(list(dict.fromkeys([tuple(pieces), *alone, *pairwise(pieces)])), is_cut)
 
 
-def stretches(text: str, most: int, preparation: Preparation) -> list[str]:
+def stretches(text: str, most: int, preparation: Preparation) -> list[Window]:
     """What to train on: up to `most` windows, spread over the text, without single sentences."""
     if not preparation.enabled or size(text) <= WINDOW:
-        return [text]
-    found = _filled(_distinct_sentences(text))
+        return [(text,)]
+    found = _grouped(_pieces(_distinct_sentences(text)), WINDOW)
     if len(found) <= most:
         return found
     return [found[step * (len(found) - 1) // (most - 1)] for step in range(most)]
@@ -81,11 +84,12 @@ def request_windows(request: Request, preparation: Preparation) -> Windows:
     text, since a name or a host alone fits any label by chance.
     """
     read = windows(request.text, preparation)
-    equals, first = list(request.offences), read.texts[0]
-    is_short = preparation.enabled and len(read.texts) == 1 and not read.is_doubtful
-    if is_short and preparation.strip_links and (bare := without_links(first)) != first:
-        read = Windows([bare.strip()])
-    if request.asides or read.texts[0] != first:
+    equals, first = list(request.offences), text_of(read.windows[0])
+    is_short = preparation.enabled and len(read.windows) == 1 and not read.is_doubtful
+    has_links = is_short and preparation.strip_links and without_links(first) != first
+    if has_links:
+        read = Windows([tuple(without_links(piece).strip() for piece in read.windows[0])])
+    if request.asides or has_links:
         equals.append("\n".join([*request.asides, first]))
     if not (equals or request.rivals):
         return read
@@ -98,12 +102,11 @@ def learned_windows(request: Request, preparation: Preparation) -> Windows:
     return read._replace(rivals=request.rivals)
 
 
-def in_pieces(line: str) -> list[str]:
-    """Stretches so short that small talk does not drown a request in them."""
+def line_windows(line: str) -> list[Window]:
+    """So short that small talk does not drown a request in them."""
     if size(line) <= _DILUTED_SIZE:
-        return [line]
-    pieces = (piece for sentence in split_sentences(line) for piece in _pieces(sentence))
-    return _packed(pieces, _DILUTED_SIZE)
+        return [(line,)]
+    return _grouped(_pieces(split_sentences(line)), _DILUTED_SIZE)
 
 
 def size(text: str) -> int:
@@ -117,35 +120,41 @@ def _distinct_sentences(text: str) -> list[str]:
     return list(filter(has_words, dict.fromkeys(split_sentences(text)))) or [text]
 
 
-def _whole_and_end(text: str, total: int) -> list[str]:
-    """Text a little over the estimate mostly fits. In case it does not, its end is read again."""
-    if total <= WINDOW:
-        return [text]
-    end = text[total - WINDOW :]
-    return [text, end[end.find(" ", 0, _SMALLEST_PART) + 1 :]]
+def _pieces(sentences: Iterable[str]) -> list[str]:
+    """Sentences, with the very short ones joined and those cut that the encoder cannot hold."""
+    pieces: list[str] = []
+    for piece in (piece for sentence in sentences for piece in _cut_to_fit(sentence)):
+        if pieces and min(size(pieces[-1]), size(piece)) < _SMALLEST_PART:
+            joined = f"{pieces[-1]} {piece}"
+            if size(joined) <= WINDOW // 3:
+                pieces[-1] = joined
+                continue
+        pieces.append(piece)
+    return pieces
 
 
-def _filled(sentences: Iterable[str]) -> list[str]:
-    return _packed((piece for sentence in sentences for piece in _pieces(sentence)), WINDOW)
-
-
-def _overlapping_pieces(sentence: str) -> list[str]:
-    """Text without stops may hold a request anywhere. A little over a window is a sentence."""
+def _cut_to_fit(sentence: str) -> list[str]:
+    """Between words, where it has any."""
     if size(sentence) <= WINDOW:
         return [sentence]
-    return list(map(" ".join, pairwise(_pieces(sentence)))) if size(sentence) > _RUN_ON else []
-
-
-def _pieces(sentence: str) -> list[str]:
-    """The sentence if it fits, or else quarters of a window, cut between words where it has any."""
-    if size(sentence) <= WINDOW:
-        return [sentence]
-    step = WINDOW // 4 // _LARGEST_CHARACTER
+    step = _RUN_ON_PIECE // 2
     bits = (word[at : at + step] for word in sentence.split() for at in range(0, len(word), step))
-    return _packed(bits, WINDOW // 4)
+    return _packed(bits, _RUN_ON_PIECE)
 
 
-def _packed(parts: Iterable[str], limit: int) -> list[str]:
+def _at_most(most: int, pieces: list[str]) -> tuple[list[str], bool]:
+    """Longer pieces where there are too many. Also whether some had to be left out even so."""
+    fewer = pieces
+    for limit in (WINDOW // 3, WINDOW):
+        if len(fewer) > most:
+            fewer = _packed(pieces, limit)
+    if len(fewer) <= most:
+        return fewer, False
+    # People state their request at the start or at the end.
+    return fewer[: most - most // 2] + fewer[len(fewer) - most // 2 :], True
+
+
+def _grouped(parts: Iterable[str], limit: int) -> list[Window]:
     groups: list[list[str]] = []
     room = 0
     for part in parts:
@@ -155,16 +164,8 @@ def _packed(parts: Iterable[str], limit: int) -> list[str]:
             room = limit + 1
         groups[-1].append(part)
         room -= needed
-    return [" ".join(group) for group in groups]
+    return list(map(tuple, groups))
 
 
-def _with_short_ones_joined(sentences: Iterable[str]) -> list[str]:
-    parts: list[str] = []
-    for sentence in sentences:
-        if parts and min(size(parts[-1]), size(sentence)) < _SMALLEST_PART:
-            joined = f"{parts[-1]} {sentence}"
-            if size(joined) <= WINDOW // 3:
-                parts[-1] = joined
-                continue
-        parts.append(sentence)
-    return [part for part in parts if size(part) >= _SMALLEST_PART]
+def _packed(parts: Iterable[str], limit: int) -> list[str]:
+    return list(map(text_of, _grouped(parts, limit)))

@@ -18,8 +18,8 @@ def spec_of(ref, runtime):
 
 @pytest.fixture
 def cpu_machine(tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "has_cuda", lambda: False)
-    return Resources(cache_dir=tmp_path / "cache", threads=1)
+    monkeypatch.setattr(loading, "torch_cuda_problem", lambda: "there is none")
+    return Resources(cache_dir=tmp_path / "cache", threads=1, device="cpu")
 
 
 @pytest.mark.parametrize(

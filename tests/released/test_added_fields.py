@@ -19,7 +19,14 @@ from tests.released.fixture import restore
 # Each field that came after format 1, as "Class.field": its default, or REQUIRED in a new class.
 # Stored policies leave that default out, so another one would change them under the same id.
 # Before you list a field of Policy, see that its lane, `can_adopt` and `differences` know it.
-ADDED_FIELDS = {}
+ADDED_FIELDS = {
+    "Detection.is_wary": False,
+    "EncoderSpec.bridge": None,
+    "EncoderSpec.prompt": "",
+    "Policy.near_tie": 0.06,
+    "Policy.top": 3,
+    "Policy.wide_encoder": None,
+}
 REQUIRED = "required"
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from langlane.inference.classifier import classify_windows, verdicts
 from langlane.inference.translators.trust import is_cut_short
+from langlane.inference.verdicts import classify_windows, verdicts
 from langlane.lanes.ways import way_id
 from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.messages import UNCHANGED, UNTRUSTED, Lane
@@ -162,9 +162,9 @@ def test_a_long_ticket_gets_the_labels_of_all_its_windows():
     scores = np.array([[0.1, 0.2, 0.3], [0.1, 0.9, 0.0], [0.6, 0.1, 0.0]], np.float32)
 
     [verdict] = classify_windows(
-        [Windows(["x", "y", "z"])],
+        [Windows([("x",), ("y",), ("z",)])],
         labels,
-        lambda texts, owners: verdicts(scores, labels, np.full(3, 0.5), 0.4),
+        lambda texts, owners: verdicts(scores, labels, np.full(3, 0.5), 0.4, 3),
     )
 
     assert verdict == ("a,b", 0.9, [("b", 0.9), ("a", 0.6), ("c", 0.3)], False, False)

@@ -27,7 +27,7 @@ def test_any_message_gives_some_text_that_can_be_encoded(text):
     prepared = prepare(text, ON)
     assert prepared.strip()
     assert prepared == storable(prepared)
-    assert all(windows(prepared, ON).texts)
+    assert all(map(all, windows(prepared, ON).windows))
 
 
 @seeded
@@ -50,9 +50,11 @@ def test_a_line_of_prose_is_in_some_part_whatever_surrounds_it(above, prose, bel
 def test_every_word_is_in_a_window_or_the_message_is_marked(parts, most):
     text = " ".join(parts)
     read = windows(text, Preparation(max_windows=most))
-    assert len(read.texts) <= most
-    assert all(size(window) <= WINDOW or window == text for window in read.texts)
-    assert read.is_doubtful or set(" ".join(read.texts).split()) >= set(text.split())
+    encoded = set().union(*read.windows)
+    assert len(encoded) <= most
+    assert all(size(piece) <= WINDOW for piece in encoded)
+    assert read.is_doubtful or set(" ".join(encoded).split()) >= set(text.split())
+    assert len(" ".join(encoded)) <= len(text), "Some of the text is encoded twice."
 
 
 @pytest.mark.parametrize(

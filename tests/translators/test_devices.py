@@ -9,7 +9,7 @@ import pytest
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference import machine
-from langlane.inference.machine import Resources, has_cuda, uses_cuda
+from langlane.inference.machine import Resources, uses_cuda
 from langlane.inference.translators import gpu
 from langlane.inference.translators.loading import choose_runtime, prepare_translator
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
@@ -128,7 +128,6 @@ def torch(monkeypatch):
 def test_encoders_take_a_gpu_that_computes(torch, monkeypatch):
     monkeypatch.setattr(torch, "ones", lambda *shape, dtype, device: torch.zeros(shape))
 
-    assert has_cuda()
     assert [uses_cuda(on(device)) for device in ("auto", "cuda", "cpu")] == [True, True, False]
 
 
@@ -139,7 +138,6 @@ def test_encoders_do_not_take_a_gpu_that_is_only_available(torch, monkeypatch):
     monkeypatch.setattr(torch, "ones", lambda *shape, dtype, device: torch.zeros(shape))
     monkeypatch.setattr(torch.Tensor, "__matmul__", fail)
 
-    assert not has_cuda()
     assert not uses_cuda(on("auto"))
     with pytest.raises(ModelUnavailableError, match=r"encoders .*no kernel image is available\. "):
         uses_cuda(on("cuda"))

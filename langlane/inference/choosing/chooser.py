@@ -14,14 +14,15 @@ from langlane.inference.choosing.odds import (
     says_something,
 )
 from langlane.inference.choosing.weighing import LONGEST_JUDGED, Judgement, is_chat, is_plain, weigh
-from langlane.inference.encoders.loading import Encoder
+from langlane.inference.encoders.encoder import Encoder
+from langlane.inference.encoders.pooling import encode_windows
 from langlane.inference.vectors import Floats
 from langlane.policies.models import Preparation
 from langlane.text.links import has_words
 from langlane.text.parts import Part, Request, Role, joined
 from langlane.text.preparation import message_proper
 from langlane.text.shapes import STOPS
-from langlane.text.windows import in_pieces, windows
+from langlane.text.windows import Window, line_windows, windows
 
 # In log odds. Plain text is taken whole, unless one of its windows falls under the first of these,
 # or for a text of many windows under the second.
@@ -77,7 +78,7 @@ class Chooser:
         self, messages: Messages, plain: Sequence[int], preparation: Preparation, encoder: Encoder
     ) -> list[int]:
         """Judged by the windows that they will be labelled by, which costs nothing more."""
-        read = {row: windows(joined(messages[row]), preparation).texts for row in plain}
+        read = {row: windows(joined(messages[row]), preparation).windows for row in plain}
         # In one window, a request can mask a banner, so paragraphs are judged one by one.
         rows = [row for row in plain if len(read[row]) > 1 or _is_subject_and_body(messages[row])]
         meanings = self._meanings_of([read[row] for row in rows], encoder)
@@ -92,9 +93,9 @@ class Chooser:
     ) -> dict[int, dict[int, Judgement]]:
         """A paragraph may open politely and end with the request, so its best stretch counts."""
         lines = [(row, at) for row, its in places.items() for at in its]
-        texts = [in_pieces(messages[row][at].text[:LONGEST_JUDGED]) for row, at in lines]
+        read = [line_windows(messages[row][at].text[:LONGEST_JUDGED]) for row, at in lines]
         judged: dict[int, dict[int, Judgement]] = defaultdict(dict)
-        for (row, at), meanings in zip(lines, self._meanings_of(texts, encoder), strict=True):
+        for (row, at), meanings in zip(lines, self._meanings_of(read, encoder), strict=True):
             best = max(meanings, key=odds_by_meaning)
             judged[row][at] = Judgement(
                 odds=odds_of(messages[row][at], best, is_first=at == 0),
@@ -104,11 +105,12 @@ class Chooser:
             )
         return judged
 
-    def _meanings_of(self, texts: Sequence[Sequence[str]], encoder: Encoder) -> list[list[Meaning]]:
-        if not texts:
+    def _meanings_of(self, read: Sequence[list[Window]], encoder: Encoder) -> list[list[Meaning]]:
+        if not read:
             return []
-        found = iter(self._fitted().of(encoder.encode([text for its in texts for text in its])))
-        return [[next(found) for _ in its] for its in texts]
+        vectors = encode_windows(encoder, [window for its in read for window in its])
+        found = iter(self._fitted().of(vectors))
+        return [[next(found) for _ in its] for its in read]
 
     def _fitted(self) -> Meanings:
         """At the first need, since that takes half a second and single lines have none."""

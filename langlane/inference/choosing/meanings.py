@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from langlane.inference.encoders.loading import Encoder
+from langlane.inference.encoders.encoder import Encoder
 from langlane.inference.vectors import Floats, products, rbf_kernel
 
 # Of the kernel ridge regression.

@@ -1,17 +1,22 @@
 """Chooses an encoder's runtime, and loads it."""
 
+import json
+import re
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from langlane.errors import ModelUnavailableError, first_line
+from langlane.inference.encoders.bridge import Bridge, BridgedEncoder
+from langlane.inference.encoders.encoder import Encoder
 from langlane.inference.encoders.int8.conversion import int8_folder
-from langlane.inference.encoders.int8.layout import FORM, ConversionOutcome
-from langlane.inference.machine import Resources, has_cuda
+from langlane.inference.encoders.int8.layout import CONVERTER, FORM, ConversionOutcome
+from langlane.inference.machine import Resources, torch_cuda_problem, uses_cuda
 from langlane.inference.model_store import (
     conversion_folder,
     fetch,
@@ -22,42 +27,56 @@ from langlane.inference.sealed_folders import Inspection, Reopening
 from langlane.policies.models import (
     DIRECT_ENCODER,
     ENGLISH_ENCODER,
+    WIDE_ENCODER,
     EncoderRuntime,
     EncoderSpec,
     ModelRef,
 )
 
-_KNOWN_TO_CONVERT = {(ref.model, ref.revision) for ref in (DIRECT_ENCODER, ENGLISH_ENCODER)}
-
-
-class Encoder(Protocol):
-    """Turns texts into unit vectors, one row each, in order. Threads may share one."""
-
-    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]: ...
-
-    def encode_labels(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """More exact than `encode` where it can be, and slower: keep the result."""
+_KNOWN_TO_CONVERT = {ref.pinned_name for ref in (DIRECT_ENCODER, ENGLISH_ENCODER, WIDE_ENCODER)}
+# These were trained with the prompt, which only their model cards mention.
+_E5 = re.compile(r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?", re.IGNORECASE)
+_E5_PROMPT = "query: "
 
 
 def choose_runtime(ref: ModelRef, exact: bool, resources: Resources) -> EncoderRuntime:
     """The runtime to pin in a policy. Any model but the defaults is converted, to find out."""
     if exact:
         return EncoderRuntime.TORCH_FP32
-    if has_cuda():
+    if uses_cuda(resources):
         return EncoderRuntime.CUDA_FP16
-    if (ref.model, ref.revision) in _KNOWN_TO_CONVERT:
+    if ref.pinned_name in _KNOWN_TO_CONVERT:
         return EncoderRuntime.ONNX_INT8
     refused = _int8_refusal(ref, resources)
     return EncoderRuntime.TORCH_FP32 if refused else EncoderRuntime.ONNX_INT8
 
 
+def missing_prompt(ref: ModelRef, resources: Resources) -> str:
+    """What the model expects before a text, unless its own settings add a prompt."""
+    if not _E5.fullmatch(Path(ref.model).name):
+        return ""
+    folder = fetch(ref, resources.cache_dir, with_weights=False)
+    settings = folder / "config_sentence_transformers.json"
+    adds_one = settings.exists() and json.loads(settings.read_bytes()).get("default_prompt_name")
+    return "" if adds_one else _E5_PROMPT
+
+
 def load_encoder(spec: EncoderSpec, resources: Resources) -> Encoder:
+    encoder = _load_network(spec, resources)
+    if spec.bridge:
+        direct = EncoderSpec(**DIRECT_ENCODER.model_dump(), runtime=spec.runtime)
+        open_direct = partial(_load_network, direct, resources)
+        return BridgedEncoder(encoder, Bridge.shipped(spec.bridge), open_direct)
+    return _PromptedEncoder(encoder, spec.prompt) if spec.prompt else encoder
+
+
+def _load_network(spec: EncoderSpec, resources: Resources) -> Encoder:
     if spec.runtime is EncoderRuntime.ONNX_INT8:
         return _CheckedInt8Encoder(spec, resources)
     device = "cuda" if spec.runtime is EncoderRuntime.CUDA_FP16 else "cpu"
-    if device == "cuda" and not has_cuda():
+    if device == "cuda" and (problem := torch_cuda_problem()):
         raise ModelUnavailableError(
-            f"The policy runs {spec.model} on CUDA, and this machine has no usable GPU. "
+            f"The policy runs {spec.model} on CUDA, and this machine has no usable GPU: {problem}. "
             "Run this worker on one that has, or freeze the policy here."
         )
     folder = fetch(spec, resources.cache_dir)
@@ -71,6 +90,17 @@ def inspect_encoder(spec: EncoderSpec, resources: Resources) -> Inspection:
     if spec.runtime is EncoderRuntime.ONNX_INT8:
         return inspect_conversion(spec, FORM, resources.cache_dir)
     return inspect_source(spec, resources.cache_dir)
+
+
+class _PromptedEncoder:
+    def __init__(self, encoder: Encoder, prompt: str) -> None:
+        self._encoder, self._prompt = encoder, prompt
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self._encoder.encode([self._prompt + text for text in texts])
+
+    def encode_labels(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self._encoder.encode_labels([self._prompt + text for text in texts])
 
 
 class _CheckedInt8Encoder:
@@ -105,7 +135,11 @@ class _CheckedInt8Encoder:
 def _int8_refusal(ref: ModelRef, resources: Resources) -> str | None:
     folder = int8_folder(ref, resources.cache_dir)
     with _loading(ref, folder):
-        return ConversionOutcome.read(folder).refusal
+        outcome = ConversionOutcome.read(folder)
+        if not outcome.refusal or outcome.converter >= CONVERTER:
+            return outcome.refusal
+        shutil.rmtree(folder)
+    return _int8_refusal(ref, resources)
 
 
 @contextmanager

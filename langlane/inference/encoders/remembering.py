@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from langlane.inference.encoders.loading import Encoder
+from langlane.inference.encoders.encoder import Encoder
 
 
 class RememberingEncoder:

@@ -5,20 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from langlane.inference.classifier import (
-    TOP_LABELS,
-    ZeroShotClassifier,
-    classify_windows,
-    verdicts,
-)
+from langlane.inference.classifier import ZeroShotClassifier
+from langlane.inference.encoders.pooling import encode_windows
 from langlane.inference.learned.model import LearnedModel
 from langlane.inference.vectors import Floats
+from langlane.inference.verdicts import classify_windows, verdicts
 from langlane.messages import Verdict
 from langlane.policies.labels import join_labels, split_labels
 from langlane.policies.models import LearnedSpec
 from langlane.policies.policy import Policy
 from langlane.text.parts import Request
-from langlane.text.windows import learned_windows
+from langlane.text.windows import Window, learned_windows, text_of
 
 
 class LearnedClassifier:
@@ -34,12 +31,12 @@ class LearnedClassifier:
         # By message, the labels that the zero-shot rule may give it.
         left_open: dict[int, set[str]] = defaultdict(set)
 
-        def classify(texts: list[str], owners: list[int]) -> list[Verdict]:
+        def classify(windows: list[Window], owners: list[int]) -> list[Verdict]:
             its_languages = [languages[owner] for owner in owners]
             chances = model.predict(
-                texts,
+                list(map(text_of, windows)),
                 its_languages,
-                lambda rows: self._zero_shot.encoder.encode([texts[row] for row in rows]),
+                lambda rows: encode_windows(self._zero_shot.encoder, [windows[n] for n in rows]),
                 cascade=self._spec.cascade,
             )
             for row, column in np.argwhere(model.left_to_zero_shot(chances, its_languages)):
@@ -55,9 +52,11 @@ class LearnedClassifier:
         return found
 
     def _verdicts(self, chances: Floats) -> list[Verdict]:
-        model, spec = self._model, self._spec
-        found = verdicts(chances, self._policy.labels, model.label_thresholds, spec.min_probability)
-        if self._policy.is_multi_label:
+        model, spec, policy = self._model, self._spec, self._policy
+        found = verdicts(
+            chances, policy.labels, model.label_thresholds, spec.min_probability, policy.top_count
+        )
+        if policy.is_multi_label:
             of_set = model.confidence(chances).tolist()
             found = [
                 each._replace(score=round(p, 4)) for each, p in zip(found, of_set, strict=True)
@@ -84,4 +83,4 @@ class LearnedClassifier:
         given = guessed.union(said)
         scores = dict(learned.top) | {name: score for name, score in guess.top if name in guessed}
         top = sorted(scores.items(), key=lambda each: (each[0] not in given, -each[1]))
-        return guess._replace(label=join_labels(given), top=top[:TOP_LABELS])
+        return guess._replace(label=join_labels(given), top=top[: self._policy.top_count])

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from langlane.errors import ModelUnavailableError
 from langlane.lanes.table import QUEUES
 from langlane.messages import Verdict
-from langlane.policies.models import Preparation
+from langlane.policies.encoder_languages import lacks
+from langlane.policies.models import EncoderSpec, Preparation
 from langlane.policies.policy import Policy
 from langlane.router.routing import rerouted
 from langlane.storage.messages.translations import IMPORTED
@@ -38,14 +39,18 @@ class ClassifyStage(Stage):
             try:
                 outcomes |= self._serve(policy, group, stopwatch)
             except ModelUnavailableError as error:
-                if group[0].is_shadow:
-                    outcomes |= {job.id: self.give_up(job, str(error)) for job in group}
-                    continue
-                # The messages are sound. They wait for the model, or for a worker that has it.
-                log.error("Messages of policy %s have to wait. %s", policy.id, error)
-                self.obstacle = error
-                outcomes |= {job.id: Retry(MODEL_WAIT_S, counts_as_attempt=False) for job in group}
+                outcomes |= self.without_model(group, error)
         return outcomes
+
+    def without_model(
+        self, jobs: Sequence[Job], error: ModelUnavailableError
+    ) -> dict[int, Outcome]:
+        if jobs[0].is_shadow:
+            return {job.id: self.give_up(job, str(error)) for job in jobs}
+        # The messages are sound. They wait for the model, or for a worker that has it.
+        log.error("Messages of policy %s have to wait. %s", jobs[0].route.policy_id, error)
+        self.obstacle = error
+        return {job.id: Retry(MODEL_WAIT_S, counts_as_attempt=False) for job in jobs}
 
     def label(
         self,
@@ -57,7 +62,14 @@ class ClassifyStage(Stage):
         jobs, its_requests = zip(*requests, strict=True)
         with stopwatch.running():
             verdicts = classifier.label(its_requests, policy)
-        return {job.id: verdict for job, verdict in zip(jobs, verdicts, strict=True)}
+        languages = {str(job.route.language) for job in jobs}
+        unknown = {code for code in languages if lacks(self._encoder(policy), code)}
+        return {
+            job.id: verdict._replace(needs_review=True)
+            if job.route.language in unknown
+            else verdict
+            for job, verdict in zip(jobs, verdicts, strict=True)
+        }
 
     def _serve(
         self, policy: Policy, jobs: Sequence[Job], stopwatch: Stopwatch
@@ -83,9 +95,12 @@ class ClassifyStage(Stage):
         return {**moves, **verdicts}
 
     def _classifier(self, policy: Policy) -> "ZeroShotClassifier":
+        return self.deployment.models.classifier(self._encoder(policy), policy.labels)
+
+    def _encoder(self, policy: Policy) -> EncoderSpec:
         encoder_of = QUEUES[self.queue].encoder
         assert encoder_of is not None, "A queue that classifies names its encoder."
-        return self.deployment.models.classifier(encoder_of(policy), policy.labels)
+        return encoder_of(policy)
 
 
 def _parts(job: Job, preparation: Preparation) -> tuple[list[Part], bool]:

@@ -59,8 +59,7 @@ class Stage(ABC):
     @abstractmethod
     def handle(self, jobs: Sequence[Job], stopwatch: Stopwatch) -> dict[int, Outcome]: ...
 
-    @abstractmethod
-    def warm_up(self, policy: Policy) -> None:
+    def warm_up(self, policy: Policy) -> None:  # noqa: B027
         """Load what the policy needs, or raise the reason why this worker cannot serve it."""
 
     def give_up(self, job: Job, cause: str) -> Outcome:

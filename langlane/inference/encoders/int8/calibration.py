@@ -57,9 +57,9 @@ def sample_texts() -> tuple[list[str], list[str]]:
 
 
 def drawn_sequences(frame: list[int], vocabulary_size: int, max_tokens: int) -> list[list[int]]:
-    """Random tokens between the frame's two, which reach scripts and lengths that samples miss."""
+    """Random tokens between the frame's ends, which reach scripts and lengths that samples miss."""
     random = np.random.default_rng(0)
-    first, last = frame
+    first, *_, last = frame
     lengths = (3, 4, 6, 10, 16, 32, 64, min(max_tokens, 512))
     sequences = []
     for length in (min(length, max_tokens) for length in lengths):

@@ -16,6 +16,7 @@ from langlane.inference.encoders.int8.encoder import Int8Encoder
 from langlane.inference.encoders.int8.fp32_network import save_fp32
 from langlane.inference.encoders.int8.int8_network import save_int8
 from langlane.inference.encoders.int8.layout import (
+    CONVERTER,
     FP32_GRAPH,
     INT8_GRAPH,
     WORD_VECTORS,
@@ -63,7 +64,8 @@ def _write_files(model: SentenceTransformer, texts: list[str], target: Path) -> 
     max_tokens = min(transformer.max_seq_length, len(weights.positions))
     original = model.tokenizer.backend_tokenizer
     report_progress(0.2)
-    save_tokenizer(original, max_tokens, target)
+    prompt = model.prompts[model.default_prompt_name] if model.default_prompt_name else ""
+    save_tokenizer(original, max_tokens, prompt, target)
     np.save(target / WORD_VECTORS, weights.words.astype(np.float16))
     save_fp32(weights, target / FP32_GRAPH)
 
@@ -96,7 +98,7 @@ def _main(source: Path, target: Path) -> None:
     if outcome.refusal:
         for file in target.iterdir():
             file.unlink()
-    outcome.write(target)
+    outcome.model_copy(update={"converter": CONVERTER}).write(target)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from langlane.inference.encoders.batching import equal_length_batches
 from langlane.inference.encoders.int8.layout import FP32_GRAPH, INT8_GRAPH, WORD_VECTORS
 from langlane.inference.encoders.int8.tokenizer import TextTokenizer
+from langlane.inference.vectors import unit
 
 # Larger batches are slower: their activations no longer fit in a core's own cache.
 _MAX_BATCH_TOKENS = 256
@@ -59,8 +60,7 @@ class Int8Encoder:
         else:
             streams = self._express if is_express else self._streams
             list(streams.map(run, batches))
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors
+        return unit(vectors)
 
 
 def _open_session(graph: Path, pack_weights: bool) -> onnxruntime.InferenceSession:

@@ -14,8 +14,9 @@ def save_fp32(weights: Weights, path: Path) -> None:
 
     tokens = graph.norm(graph.embedded(), weights.input_norm)
     for layer in weights.layers:
-        parts = (layer.query, layer.key, layer.value)
-        context = graph.attend(*(product(tokens, part) for part in parts))
+        key, value = product(tokens, layer.key), product(tokens, layer.value)
+        tokens = graph.outputs_of(layer, tokens)
+        context = graph.attend(product(tokens, layer.query), key, value)
         update = product(context, layer.attention_output)
         tokens = graph.norm(graph.add("Add", update, tokens), layer.attention_norm)
         update = product(graph.add("Gelu", product(tokens, layer.expand)), layer.contract)

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from langlane.inference.encoders.int8.weights import Affine, Weights
+from langlane.inference.encoders.int8.weights import Affine, Layer, Weights
 
 _INLINE_BYTES = 65_536
 _CONTRIB_DOMAIN = "com.microsoft"
@@ -26,7 +26,9 @@ class EncoderGraph:
         self._width = weights.words.shape[1]
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._shape = self.add("Shape", "words")
+        self._length = self.add("Shape", "words", start=1, end=2)
+        texts = self.add("Shape", "words", end=1)
+        self._shape = self.add("Concat", texts, [-1, self._width], axis=0)
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Append a node. An input is a value's name, or else a constant."""
@@ -37,8 +39,7 @@ class EncoderGraph:
         return output
 
     def embedded(self) -> str:
-        length = self.add("Shape", "words", start=1, end=2)
-        positions = self.add("Slice", self._weights.positions, [0], length)
+        positions = self.add("Slice", self._weights.positions, [0], self._length)
         words = self.add("Cast", "words", to=TensorProto.FLOAT)
         return self.by_token(self.add("Add", words, positions))
 
@@ -52,18 +53,32 @@ class EncoderGraph:
         epsilon = self._weights.norm_epsilon
         return self.add("LayerNormalization", tokens, norm.weight, norm.bias, epsilon=epsilon)
 
+    def outputs_of(self, layer: Layer, tokens: str) -> str:
+        """The rows that `layer` has to work out. CLS pooling reads one of each text at the end."""
+        if self._weights.pooling == "cls" and layer is self._weights.layers[-1]:
+            return self.add("Gather", self.by_text(tokens), 0, axis=1)
+        return tokens
+
     def attend(self, query: str, key: str, value: str) -> str:
         inputs = map(self.by_text, (query, key, value))
         return self.by_token(self.add("MultiHeadAttention", *inputs, num_heads=self._weights.heads))
 
-    def save(self, last_tokens: str, path: Path) -> None:
-        texts = self.by_text(last_tokens)
+    def _pooled(self, last_tokens: str) -> str:
         if self._weights.pooling == "cls":
-            pooled = self.add("Gather", texts, 0, axis=1)
-        else:
-            # A running sum adds in one order whatever the batch, which ReduceMean does not.
+            return last_tokens
+        # A running sum adds in one order whatever the batch, which ReduceMean does not.
+        total = self.add("Gather", self.add("CumSum", self.by_text(last_tokens), 1), -1, axis=1)
+        if not self._weights.dense:
             # The vectors are normalised later, so the sum serves as the mean.
-            pooled = self.add("Gather", self.add("CumSum", texts, 1), -1, axis=1)
+            return total
+        return self.add("Div", total, self.add("Cast", self._length, to=TensorProto.FLOAT))
+
+    def save(self, last_tokens: str, path: Path) -> None:
+        vectors, width = self._pooled(last_tokens), self._width
+        for dense in self._weights.dense:
+            vectors = self.add("Gemm", vectors, dense.affine.weight, dense.affine.bias)
+            vectors = self.add("Tanh", vectors) if dense.ends_in_tanh else vectors
+            width = len(dense.affine.bias)
         graph = helper.make_graph(
             self._nodes,
             path.stem,
@@ -72,7 +87,7 @@ class EncoderGraph:
                     "words", TensorProto.FLOAT16, ["texts", "length", self._width]
                 )
             ],
-            [helper.make_tensor_value_info(pooled, TensorProto.FLOAT, ["texts", self._width])],
+            [helper.make_tensor_value_info(vectors, TensorProto.FLOAT, ["texts", width])],
             self._constants,
         )
         opsets = [helper.make_opsetid("", 19), helper.make_opsetid(_CONTRIB_DOMAIN, 1)]

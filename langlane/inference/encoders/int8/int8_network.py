@@ -47,14 +47,18 @@ def _attention(
     context_grid = fit_grid(inputs.attention_output, layer.attention_output.weight, _CONTEXT_MARGIN)
     # Attention takes weighted means, so values in levels give a context in levels.
     parts = (layer.query, layer.key, context_grid.levels_of(layer.value))
-    rounded_parts = (round_affine(part, inputs.query_key_value, grid) for part in parts)
-    context = graph.attend(*(_product(graph, as_bytes, part) for part in rounded_parts))
+    query, key, value = (round_affine(part, inputs.query_key_value, grid) for part in parts)
+    context = graph.attend(
+        _product(graph, graph.outputs_of(layer, as_bytes), query),
+        _product(graph, as_bytes, key),
+        _product(graph, as_bytes, value),
+    )
 
     # The residual is origin + levels * step, and the origin rides in this bias.
     output = Affine(layer.attention_output.weight, layer.attention_output.bias + grid.origin)
     rounded_output = round_affine(output, inputs.attention_output, context_grid)
     update = _product(graph, _to_bytes(graph, context), rounded_output)
-    return graph.add("Add", update, graph.add("Mul", levels, grid.step))
+    return graph.add("Add", update, graph.add("Mul", graph.outputs_of(layer, levels), grid.step))
 
 
 def _feed_forward(graph: EncoderGraph, tokens: str, layer: Layer, inputs: LayerStatistics) -> str:

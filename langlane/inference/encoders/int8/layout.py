@@ -12,8 +12,11 @@ INT8_GRAPH = "int8.onnx"
 FP32_GRAPH = "fp32.onnx"
 WORD_VECTORS = "word-vectors.npy"
 TOKENIZER = "tokenizer.json"
+PROMPT = "prompt.txt"
 UNIGRAM_PIECES = "unigram-pieces.npz"
 _OUTCOME = "verdict.json"
+# Raise this when the converter takes more kinds of model, so that older refusals are dropped.
+CONVERTER = 2
 
 
 class ConversionOutcome(Frozen):
@@ -22,6 +25,7 @@ class ConversionOutcome(Frozen):
     refusal: str | None = None
     # The int8 vectors' distance from fp32, as a share of the spread between texts.
     relative_error: float | None = None
+    converter: int = 1
 
     @classmethod
     def read(cls, folder: Path) -> Self:

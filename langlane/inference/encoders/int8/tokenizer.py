@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
-from langlane.inference.encoders.int8.layout import TOKENIZER, UNIGRAM_PIECES
+from langlane.inference.encoders.int8.layout import PROMPT, TOKENIZER, UNIGRAM_PIECES
 from langlane.inference.encoders.long_texts import readable_head
 
 _UNKNOWN_PENALTY = 10.0
@@ -73,6 +73,8 @@ class TextTokenizer:
         settings = json.loads(config)
         model = settings["model"]
         self._max_tokens: int = settings["truncation"]["max_length"]
+        prompt = folder / PROMPT
+        self._prompt = prompt.read_bytes().decode() if prompt.exists() else ""
         self._unigram = None
         # A vocabulary that ends at the unknown token has its pieces in a file of their own.
         if model["type"] == "Unigram" and len(model["vocab"]) - 1 == model["unk_id"]:
@@ -82,7 +84,7 @@ class TextTokenizer:
             self._first_id, self._last_id = self._pipeline.encode("").ids
 
     def token_ids(self, text: str) -> list[int]:
-        head = readable_head(text, self._max_tokens)
+        head = self._prompt + readable_head(text, self._max_tokens)
         if self._unigram is None:
             return list(self._pipeline.encode(head).ids)
         body = islice(self._unigram_ids(head, self._unigram), self._max_tokens - 2)
@@ -98,7 +100,9 @@ class TextTokenizer:
                 yield from unigram.split(word)
 
 
-def save_tokenizer(original: Tokenizer, max_tokens: int, folder: Path) -> None:
+def save_tokenizer(original: Tokenizer, max_tokens: int, prompt: str, folder: Path) -> None:
+    if prompt:
+        (folder / PROMPT).write_bytes(prompt.encode())
     original.no_padding()
     original.enable_truncation(max_tokens)
     config = json.loads(original.to_str())

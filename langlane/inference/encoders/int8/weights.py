@@ -1,5 +1,6 @@
 """A BERT-style encoder's weights, as plain arrays."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from sentence_transformers import SentenceTransformer
 Floats = NDArray[np.floating[Any]]
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+_MODULES = re.compile("Transformer Pooling( Dense)*( Normalize)?")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,14 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Dense:
+    """A layer that follows the pooling."""
+
+    affine: Affine
+    ends_in_tanh: bool
+
+
+@dataclass(frozen=True)
 class Weights:
     words: Floats
     positions: Floats
@@ -41,20 +51,25 @@ class Weights:
     heads: int
     norm_epsilon: float
     pooling: Literal["mean", "cls"]
+    dense: list[Dense]
 
 
 def why_unsupported(model: SentenceTransformer) -> str | None:
     modules = [type(module).__name__ for module in model]
-    if modules not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
+    if not _MODULES.fullmatch(" ".join(modules)):
         return f"its modules are {', '.join(modules)}"
+    if unknown := set(map(_activation, _dense_modules(model))) - {"Identity", "Tanh"}:
+        return f"its dense layer ends in {min(unknown)}"
     transformer: Any = model[0]
     config = transformer.auto_model.config
     if config.model_type not in _FAMILIES or config.hidden_act != "gelu":
         return f"its architecture is {config.model_type}, not BERT or RoBERTa with GELU"
     if model[1].pooling_mode not in ("mean", "cls"):
         return f"its pooling is {model[1].pooling_mode}"
-    if model.default_prompt_name or model.truncate_dim:
-        return "it adds a prompt or shortens its vectors"
+    if model.default_prompt_name and not model[1].include_prompt:
+        return "its pooling leaves out its prompt"
+    if model.truncate_dim:
+        return "it shortens its vectors"
     if not model.tokenizer.is_fast or model.tokenizer.truncation_side != "right":
         return "its tokenizer has no fast form that keeps the start of a text"
     return None
@@ -76,7 +91,19 @@ def read_weights(model: SentenceTransformer) -> Weights:
         heads=network.config.num_attention_heads,
         norm_epsilon=network.config.layer_norm_eps,
         pooling=pooling.pooling_mode,
+        dense=[
+            Dense(_affine(module.linear), ends_in_tanh=_activation(module) == "Tanh")
+            for module in _dense_modules(model)
+        ],
     )
+
+
+def _dense_modules(model: SentenceTransformer) -> list[Any]:
+    return [module for module in model if type(module).__name__ == "Dense"]
+
+
+def _activation(dense: Any) -> str:
+    return type(dense.activation_function).__name__
 
 
 def _read_layer(layer: Any) -> Layer:
@@ -94,7 +121,8 @@ def _read_layer(layer: Any) -> Layer:
 
 
 def _affine(module: Any) -> Affine:
-    return Affine(_array(module.weight.t()), _array(module.bias))
+    weight = _array(module.weight.t())
+    return Affine(weight, np.zeros(weight.shape[1]) if module.bias is None else _array(module.bias))
 
 
 def _array(parameter: Any) -> Floats:

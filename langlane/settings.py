@@ -131,7 +131,11 @@ class Settings(BaseSettings):
         0.05, ge=0, le=1, description="The share of all messages that may get a shadow run."
     )
     audit_rate: float | None = Field(
-        None, ge=0, le=1, description="One share for every language, in place of the budget."
+        None,
+        ge=0,
+        le=1,
+        description="One share for every language, in place of the budget. "
+        "It downloads challengers, and never pauses.",
     )
     challengers: Lanes = Field(
         (Lane.WIDE, Lane.TRANSLATE),

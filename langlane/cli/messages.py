@@ -19,6 +19,7 @@ def classify(
     labels: options.Labels = None,
     policy: options.PolicyName = None,
     exact: options.Exact = False,
+    top: options.Top = None,
     output: options.Output = None,
     translator: options.Translators = None,
     translations: options.Translations = None,
@@ -35,7 +36,12 @@ def classify(
     messages = options.open_messages(file, text_column, id_column, language_column, label_column)
     with options.open_client(task) as client:
         frozen = client.build_policy(
-            labels, policy, exact=exact, translators=translator or (), translations=translations
+            labels,
+            policy,
+            exact=exact,
+            translators=translator or (),
+            translations=translations,
+            top=top,
         )
         if policy is None:
             note(f"Policy {frozen.id} ({frozen.name})")

@@ -24,6 +24,7 @@ def init(
     labels: options.Labels = None,
     policy: options.PolicyName = None,
     exact: options.Exact = False,
+    top: options.Top = None,
     translator: options.Translators = None,
     translations: options.Translations = None,
     if_new: Annotated[
@@ -41,7 +42,12 @@ def init(
             active = before
         else:
             active = client.init(
-                labels, policy, exact=exact, translators=translator or (), translations=translations
+                labels,
+                policy,
+                exact=exact,
+                translators=translator or (),
+                translations=translations,
+                top=top,
             )
         if write_settings_file():
             note(f"Wrote {SETTINGS_FILE}.")

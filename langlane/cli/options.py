@@ -33,6 +33,10 @@ PolicyName = Annotated[
     str | None, typer.Option("--policy", help="R0 to R3, starting, a policy file or a policy's id.")
 ]
 Exact = Annotated[bool, typer.Option("--exact", help="Use fp32 models: slower, the reference.")]
+Top = Annotated[
+    str | None,
+    typer.Option("--top", metavar="N|all", help="How many labels a result lists. Default: 3."),
+]
 Translators = Annotated[
     list[str] | None,
     typer.Option("--translator", help="A model in place of the default list. Repeat, best first."),

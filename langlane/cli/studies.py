@@ -30,7 +30,7 @@ def replay(
     labels: options.Labels = None,
     policy: Annotated[
         list[str] | None,
-        typer.Option(help="A preset, a file or an id. Repeat it. Default: R0 to R3, as the paper."),
+        typer.Option(help="starting, R0 to R3, a file or an id. Repeat it. Default: R0 to R3."),
     ] = None,
     languages: options.Languages = "",
     without: Without = "",
@@ -78,7 +78,9 @@ def discover(
     source: Source,
     data: Data = None,
     labels: options.Labels = None,
-    lanes: Annotated[str, typer.Option(help="The lanes that challenge direct.")] = "translate",
+    lanes: Annotated[
+        str, typer.Option(help="The lanes that challenge direct: wide, translate, learned.")
+    ] = "translate",
     languages: options.Languages = "",
     without: Without = "",
     exact: options.Exact = False,

@@ -5,12 +5,11 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
-from langlane.client.models import _ENCODER_SIZES_MB
+from langlane.client.models import download_size_mb
 from langlane.deployment import Deployment
 from langlane.evidence.auditing import eligible_traffic
 from langlane.evidence.holding import PAUSING_PILE, Hold, Holder
 from langlane.next_steps import command
-from langlane.policies.translator_catalog import download_size_mb
 from langlane.statistics.holds import AuditHolds, MissingChallenger, PausedTrial
 from langlane.storage.evidence import review, trials
 from langlane.storage.metrics import traffic
@@ -72,5 +71,5 @@ def _missing(task: str, holds: Collection[Hold], audited: Counter[str]) -> list[
 
 
 def _download_mb(models: Collection[str]) -> int | None:
-    sizes = [_ENCODER_SIZES_MB.get(model) or download_size_mb(model) for model in models]
+    sizes = [download_size_mb(model) for model in models]
     return sum(filter(None, sizes)) if all(sizes) else None

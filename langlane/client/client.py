@@ -129,11 +129,12 @@ class Client:
         exact: bool = False,
         translators: Sequence[str] = (),
         translations: str | Path | None = None,
+        top: int | str | None = None,
     ) -> Policy:
         """Freeze a policy without storing it. With no arguments, this is the active one."""
         from langlane.client.freezing import PolicyRequest, resolve_policy
 
-        request = PolicyRequest(labels, policy, exact, tuple(translators), translations)
+        request = PolicyRequest(labels, policy, exact, tuple(translators), translations, top)
         return resolve_policy(self.deployment, request)
 
     def own_labels(self, policy: str) -> tuple[Label, ...]:

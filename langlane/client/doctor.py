@@ -117,11 +117,12 @@ def _models(deployment: Deployment) -> Findings:
         runs_in_torch = (
             isinstance(spec, EncoderSpec) and spec.runtime is not EncoderRuntime.ONNX_INT8
         )
+        may_never_be_needed = bool(needed.languages)
         if files.condition is Condition.DAMAGED:
             yield Level.FAULT, needed.explain(files)
         elif files.condition is Condition.UNVERIFIED:
             yield Level.WARNING, needed.explain(files)
-        elif files.condition is Condition.ABSENT and not runs_in_torch:
+        elif files.condition is Condition.ABSENT and (may_never_be_needed or not runs_in_torch):
             absent.append(spec.model)
         elif isinstance(spec, EncoderSpec):
             deployment.models.classifier(spec, policy.labels)

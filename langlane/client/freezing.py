@@ -59,9 +59,20 @@ class PolicyRequest:
     exact: bool = False
     translators: Sequence[str] = ()
     translations: str | Path | None = None
+    top: int | str | None = None
 
 
 def resolve_policy(deployment: Deployment, request: PolicyRequest) -> Policy:
+    if request.top is None:
+        return _resolved(deployment, request)
+    try:
+        top = Draft.model_validate({"top": request.top}).top
+    except ValidationError:
+        raise InputError(f"top is a number from 1, or `all`, not {request.top!r}.") from None
+    return changed(_resolved(deployment, request), {"top": top})
+
+
+def _resolved(deployment: Deployment, request: PolicyRequest) -> Policy:
     labels = _labels(request.labels)
     active = deployment.policies.active_if_set_up(deployment.settings.task)
     if active is not None and not labels and request.policy is None:

@@ -27,13 +27,14 @@ from langlane.policies.models import (
     ModelRef,
     TranslatorRuntime,
     TranslatorSpec,
+    networks_of,
 )
 from langlane.policies.policy import Policy
 from langlane.storage.metrics import traffic
 
 log = logging.getLogger(__name__)
 
-# The starting policy names a hundred translators, most for languages that never come.
+# R3 names a hundred translators, most for languages that never come.
 MOST_CHECKED_TRANSLATORS = 16
 # Labels do not change which models a policy needs.
 _ANY_LABELS = ("yes", "no")
@@ -42,6 +43,10 @@ _ENCODER_SIZES_MB = {
     ENGLISH_ENCODER.model: 91,
     WIDE_ENCODER.model: 1_900,
 }
+
+
+def download_size_mb(model: str) -> int | None:
+    return _ENCODER_SIZES_MB.get(model) or catalog.download_size_mb(model)
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ class NeededModel:
             "languages": list(self.languages),
             "licence": licence and licence.name,
             "commercial_use": licence and licence.commercial_use,
-            "download_mb": _ENCODER_SIZES_MB.get(model) or catalog.download_size_mb(model),
+            "download_mb": download_size_mb(model),
             "converted_mb": round(
                 model_store.converted_size_bytes(self.spec, resources.cache_dir) / 1e6
             ),
@@ -86,7 +91,8 @@ class NeededModel:
 
     def pull(self, resources: Resources) -> None:
         if isinstance(self.spec, EncoderSpec):
-            load_encoder(self.spec, resources)
+            for network in networks_of(self.spec):
+                load_encoder(network, resources)
         else:
             translators.prepare_translator(self.spec, resources)
 
@@ -191,7 +197,12 @@ class Models:
 
     def _named(self, name: str, policy: Policy) -> NeededModel:
         """The policy's model of that name, or else a translator as a new policy would pin it."""
-        for needed in (*needed_models(policy), NeededModel(policy.wide, role=Queue.WIDE)):
+        challengers = [
+            NeededModel(spec, role=Queue.TRANSLATE)
+            for spec in policy.translators.values()
+            if spec.runtime is not TranslatorRuntime.IMPORTED
+        ]
+        for needed in (*needed_models(policy), NeededModel(policy.wide, Queue.WIDE), *challengers):
             if needed.spec.model == name:
                 return needed
         known: list[ModelRef] = list((catalog.known_coverage(name) or {}).values())

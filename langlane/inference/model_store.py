@@ -109,10 +109,10 @@ def inspect_source(ref: ModelRef, cache_dir: Path) -> Inspection:
         except ModelUnavailableError as error:
             return Inspection(Condition.DAMAGED, str(error), is_replaceable=False)
         return Inspection(Condition.WHOLE)
-    commit = _known_commit(ref, cache_dir)
+    commit = known_commit(ref, cache_dir)
     if commit is None:
         return Inspection(Condition.ABSENT)
-    snapshot = _snapshot(ref.model, commit)
+    snapshot = snapshot_at(ref.model, commit)
     faults = snapshot.faults(snapshot.files(with_weights=True))
     if cause := _cause_of_damage(snapshot, faults):
         return Inspection(Condition.DAMAGED, cause)
@@ -159,14 +159,14 @@ def _checked_folder(ref: ModelRef) -> Path:
 
 def _commit(ref: ModelRef, cache_dir: Path) -> str:
     """The commit behind a branch or tag, as first seen on this machine."""
-    commit = _known_commit(ref, cache_dir) or _ask_for_commit(ref, cache_dir)
+    commit = known_commit(ref, cache_dir) or _ask_for_commit(ref, cache_dir)
     note = _home(ref, cache_dir) / "commit"
     if commit not in (ref.revision, _read_note(note)):
         _write_note(note, commit)
     return commit
 
 
-def _known_commit(ref: ModelRef, cache_dir: Path) -> str | None:
+def known_commit(ref: ModelRef, cache_dir: Path) -> str | None:
     if _COMMIT.fullmatch(ref.revision):
         return ref.revision
     if _COMMIT.fullmatch(commit := _read_note(_home(ref, cache_dir) / "commit")):
@@ -184,7 +184,7 @@ def _ask_for_commit(ref: ModelRef, cache_dir: Path) -> str:
         return str(HfApi().model_info(ref.model, revision=ref.revision, timeout=_HUB_TIMEOUT_S).sha)
 
 
-def _snapshot(model: str, commit: str) -> "Snapshot":
+def snapshot_at(model: str, commit: str) -> "Snapshot":
     # A start from converted files does without the hub's client, which is slow to import.
     from langlane.inference.hub_snapshot import Snapshot
 
@@ -194,7 +194,7 @@ def _snapshot(model: str, commit: str) -> "Snapshot":
 def _listed_snapshot(ref: ModelRef, cache_dir: Path) -> "Snapshot":
     """With the hub's list of its files, unless some are here and the hub cannot be asked."""
     commit = _commit(ref, cache_dir)
-    snapshot = _snapshot(ref.model, commit)
+    snapshot = snapshot_at(ref.model, commit)
     if snapshot.is_listed:
         return snapshot
     try:
@@ -203,7 +203,7 @@ def _listed_snapshot(ref: ModelRef, cache_dir: Path) -> "Snapshot":
     except ModelUnavailableError:
         if not snapshot.folder.is_dir():
             raise
-    return _snapshot(ref.model, commit)
+    return snapshot_at(ref.model, commit)
 
 
 def _require_hub(ref: ModelRef, cache_dir: Path) -> None:

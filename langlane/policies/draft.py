@@ -29,12 +29,16 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _lowered(value: object) -> str:
+    return str(value).strip().lower()
+
+
 def _switched(value: object) -> object:
     return {"enabled": value} if isinstance(value, bool) else value
 
 
 Language = Annotated[str, AfterValidator(_language)]
-AnyCaseLane = Annotated[Lane, BeforeValidator(lambda lane: str(lane).strip().lower())]
+AnyCaseLane = Annotated[Lane, BeforeValidator(_lowered)]
 
 
 class Draft(Frozen):
@@ -53,7 +57,7 @@ class Draft(Frozen):
     preparation: Annotated[Preparation, BeforeValidator(_switched)] = Preparation()
     min_similarity: float | None = Field(None, ge=-1, le=1)
     near_tie: NearTie = NEAR_TIE
-    top: Top = TOP
+    top: Annotated[Top, BeforeValidator(_lowered)] = TOP
 
     @field_validator("lanes")
     @classmethod

@@ -142,5 +142,11 @@ ENGLISH_ENCODER = ModelRef(
 )
 
 
+def networks_of(spec: EncoderSpec) -> list[EncoderSpec]:
+    """What must be on a machine to run it. A bridge has the direct encoder read the labels."""
+    direct = EncoderSpec(**DIRECT_ENCODER.model_dump(), runtime=spec.runtime)
+    return [spec, direct] if spec.bridge else [spec]
+
+
 def default_wide_encoder(runtime: EncoderRuntime) -> EncoderSpec:
     return EncoderSpec(**WIDE_ENCODER.model_dump(), runtime=runtime, bridge="labse-1")

@@ -13,7 +13,7 @@ from langlane.learning.prequential import predict_ahead
 from langlane.learning.teaching import LearningOptions, Teacher
 from langlane.messages import Lane, normalised
 from langlane.policies.policy import Evidence, Policy
-from langlane.policies.presets import TIERS
+from langlane.policies.presets import TIERS, Preset
 from langlane.replay.engine import TaggedExample, by_language
 from langlane.replay.scoring import Scorer, is_right
 from langlane.replay.study import Study
@@ -78,8 +78,12 @@ def discover(study: Study, options: DiscoveryOptions) -> DiscoveryReport:
         routers = {
             name: dict.fromkeys(its, Lane.TRANSLATE) for name, its in fixed.items()
         } | routers
+    if Lane.WIDE in options.challengers:
+        starting = Preset.STARTING.lanes(translatable=())
+        wide = [code for code in sorted(tested) if starting.get(code) is Lane.WIDE]
+        routers = {"wide from the start": dict.fromkeys(wide, Lane.WIDE)} | routers
     others = {name: ready.rerouted(name, its_lanes) for name, its_lanes in routers.items()}
-    study.engine.require_translators((other, test) for other in others.values())
+    study.engine.require_models([(other, test) for other in others.values()])
     scorer = Scorer(
         test, study.engine.predict(direct, test), {}, has_repeats=not study.dataset.is_benchmark
     )
@@ -176,7 +180,7 @@ def _paired_runs(
         else:
             moves = dict.fromkeys(filter(LANES[lane].is_discoverable, groups), lane)
             moved = direct.rerouted(lane.value, moves)
-            engine.require_translators([(moved, cases)])
+            engine.require_models([(moved, cases)])
             challenged[lane] = {
                 row: guess.label
                 for row, guess in enumerate(engine.predict(moved, cases))

@@ -13,7 +13,7 @@ from langlane.inference.translators.loading import prepare_translator
 from langlane.lanes.ways import first_queue, way_id
 from langlane.messages import OWN_FALLBACKS, Message, Queue, Row, text_digest
 from langlane.policies.models import TranslatorRuntime, TranslatorSpec
-from langlane.policies.policy import Policy
+from langlane.policies.policy import Policy, content_hash
 from langlane.progress import ProgressDisplay, no_display
 from langlane.router.routing import languages_of
 from langlane.storage.database import chunks
@@ -56,8 +56,22 @@ class Engine:
             for e, language in zip(examples, languages, strict=True)
         ]
 
-    def require_translators(self, needs: Iterable[tuple[Policy, Sequence[TaggedExample]]]) -> None:
+    def require_models(self, needs: Sequence[tuple[Policy, Sequence[TaggedExample]]]) -> None:
         """A replay never falls back, so name all that is missing before any work is done."""
+        self._require_translators(needs)
+        for policy, cases in needs:
+            wide = [code for code in by_language(cases) if first_queue(policy, code) is Queue.WIDE]
+            if not wide:
+                continue
+            try:
+                self.deployment.models.encoder(policy.wide)
+            except ModelUnavailableError as error:
+                raise ModelUnavailableError(
+                    f"A replay never falls back, and the wide encoder is missing. {error} "
+                    f"To go on without its languages, pass --without {','.join(wide)}."
+                ) from None
+
+    def _require_translators(self, needs: Iterable[tuple[Policy, Sequence[TaggedExample]]]) -> None:
         untranslated: dict[tuple[str, TranslatorSpec | None], list[TaggedExample]] = {}
         for policy, cases in needs:
             for language, group in by_language(cases).items():
@@ -83,7 +97,8 @@ class Engine:
         language alike share its run, and a replay that was stopped finds its rows again."""
         groups = by_language(cases)
         task = self.deployment.settings.task
-        ending = f"{repeat}:rules-{RULES}" if policy.preparation.enabled else repeat
+        rules = RULES if policy.preparation.enabled else None
+        ending = f"{repeat}:{content_hash([rules, policy.near_tie, policy.min_similarity])}"
         scopes = {
             language: Scope(task, f"{REPLAY_RUN}{way_id(policy, language)}:{ending}", policy.id)
             for language in groups

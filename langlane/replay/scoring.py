@@ -144,6 +144,7 @@ class Scorer:
         classify_s = [fmean(p.classify_s for p in run) for run in chosen]
         # Repeats find their translations in the cache, so those are timed once.
         translate_s = fmean(p.translate_s or 0.0 for p in chosen[0])
+        flagged = np.array([p.needs_review for p in chosen[0]])
         repeated = len(runs) > 1
         return Scores(
             n=len(rows),
@@ -156,6 +157,8 @@ class Scorer:
             mcnemar_p=mcnemar_p(int((distinct > 0).sum()), int((distinct < 0).sum())),
             translated_share=fmean(p.translated for p in chosen[0]),
             untrusted=sum(p.fallback_reason is not None for p in chosen[0]),
+            flagged_share=float(flagged.mean()),
+            unflagged_accuracy=None if flagged.all() else float(rights[0][~flagged].mean()),
             mean_latency_s=fmean(classify_s) + translate_s,
             cached_latency_s=fmean(classify_s),
             effective_latency_s={n: fmean(classify_s) + translate_s / n for n in self.reuses},

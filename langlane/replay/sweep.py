@@ -28,15 +28,19 @@ class SweepOptions:
 def sweep(study: Study, options: SweepOptions) -> ReplayReport:
     engine, dataset = study.engine, study.dataset
     policies = _policies(study, options.policies or PAPERS_SWEEP)
-    first = next(iter(policies.values()))
-    cases = study.cases(dataset.replay_splits, first)
+    # A wary policy only calls more rows `und`, so another's languages can group its rows too.
+    least_wary = min(policies.values(), key=lambda policy: policy.detection.is_wary)
+    cases = study.cases(dataset.replay_splits, least_wary)
     detects = any(case.example.language is None for case in cases)
-    if detects and len({policy.detection for policy in policies.values()}) > 1:
+    detections = {
+        policy.detection.model_copy(update={"is_wary": False}) for policy in policies.values()
+    }
+    if detects and len(detections) > 1:
         raise InputError(
             "These policies detect languages differently, so their rows cannot be compared by "
             "language. Replay them one at a time, or give each row's language."
         )
-    engine.require_translators((policy, cases) for policy in policies.values())
+    engine.require_models([(policy, cases) for policy in policies.values()])
     regrouping = options.regrouping or dataset.regrouping
     scores = {}
     for name, policy in policies.items():

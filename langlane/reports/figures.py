@@ -21,6 +21,9 @@ class Scores(BaseModel):
     translated_share: float
     # Translations that were empty or looping. These rows got the direct label, as they would live.
     untrusted: int
+    # The share that is marked `needs_review`, and the accuracy of the rest if there are any.
+    flagged_share: float
+    unflagged_accuracy: float | None
     # Computing time for a message whose translation is not cached yet.
     mean_latency_s: float
     # The same once it is cached.

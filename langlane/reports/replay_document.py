@@ -1,9 +1,10 @@
 """What the report of a replay says."""
 
+from langlane.messages import Lane
 from langlane.reports import score_sections
 from langlane.reports.document import Document
-from langlane.reports.figures import ReplayReport, Scores
-from langlane.reports.wording import counted, p_value, points
+from langlane.reports.figures import PolicyScores, ReplayReport, Scores
+from langlane.reports.wording import counted, listed, p_value, points
 
 
 def replay_document(report: ReplayReport) -> Document:
@@ -22,6 +23,7 @@ def replay_document(report: ReplayReport) -> Document:
         [
             f"Its accuracy is {scores.accuracy:.4f}, and it translates "
             f"{scores.translated_share:.1%} of messages.",
+            *_wide_languages(best),
             *_against_direct(scores),
             *score_sections.caveats(report.setup, policies),
         ],
@@ -32,6 +34,11 @@ def replay_document(report: ReplayReport) -> Document:
             score_sections.setup_section(report.setup, policies),
         ],
     )
+
+
+def _wide_languages(policy: PolicyScores) -> list[str]:
+    codes = [code for code, lane in policy.lanes.items() if lane is Lane.WIDE]
+    return [f"It sends {listed(codes)} to the wide lane."] if codes else []
 
 
 def _against_direct(scores: Scores) -> list[str]:

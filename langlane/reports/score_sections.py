@@ -56,10 +56,10 @@ def _names_by_policy(policies: Policies) -> list[list[str]]:
 
 def overall_section(title: str, policies: Policies, stressed: str) -> Section:
     rows = _overall_rows(policies)
-    quality, cost, *spread = _score_tables(["policy"], rows)
+    quality, cost, *others = _score_tables(["policy"], rows)
     return Section(
         title,
-        [replace(quality, note=_QUALITY_NOTE), replace(cost, note=_COST_NOTE), *spread],
+        [replace(quality, note=_QUALITY_NOTE), replace(cost, note=_COST_NOTE), *others],
         charts=[_quality_against_cost(policies, stressed)],
         chart_note=""
         if _all_timed(policies)
@@ -173,7 +173,7 @@ def _grouped_section(
 
 
 def _score_tables(name_columns: Sequence[str], rows: Sequence[_Row]) -> list[Table]:
-    columns = {"Quality": _quality, "Cost": _cost}
+    columns = {"Quality": _quality, "Cost": _cost, "Review": _review}
     if any(row.scores.macro_f1_sd is not None for row in rows):
         columns["Standard deviation over runs"] = _spread
     tables = []
@@ -216,6 +216,15 @@ def _cost(row: _Row) -> dict[str, str]:
         },
         "cached ms": milliseconds(scores.cached_latency_s),
         "queue s": f"{scores.queue_wait_s:,.1f}",
+    }
+
+
+def _review(row: _Row) -> dict[str, str]:
+    scores, rest = row.scores, row.scores.unflagged_accuracy
+    return {
+        "needs review": f"{scores.flagged_share:.1%}",
+        "accuracy of all": f"{scores.accuracy:.4f}",
+        "of the rest": "-" if rest is None else f"{rest:.4f}",
     }
 
 

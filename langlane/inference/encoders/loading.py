@@ -31,6 +31,7 @@ from langlane.policies.models import (
     EncoderRuntime,
     EncoderSpec,
     ModelRef,
+    networks_of,
 )
 
 _KNOWN_TO_CONVERT = {ref.pinned_name for ref in (DIRECT_ENCODER, ENGLISH_ENCODER, WIDE_ENCODER)}
@@ -64,7 +65,7 @@ def missing_prompt(ref: ModelRef, resources: Resources) -> str:
 def load_encoder(spec: EncoderSpec, resources: Resources) -> Encoder:
     encoder = _load_network(spec, resources)
     if spec.bridge:
-        direct = EncoderSpec(**DIRECT_ENCODER.model_dump(), runtime=spec.runtime)
+        _, direct = networks_of(spec)
         open_direct = partial(_load_network, direct, resources)
         return BridgedEncoder(encoder, Bridge.shipped(spec.bridge), open_direct)
     return _PromptedEncoder(encoder, spec.prompt) if spec.prompt else encoder

@@ -79,12 +79,12 @@ def prepare_translator(spec: TranslatorSpec, resources: Resources) -> Path:
             f"{problem}. Mend that, start the worker on another machine, or freeze a policy here."
         )
     to_form = partial(convert, spec.model, _QUANTIZATIONS[spec.runtime])
-    return converted(spec, _form(spec), resources.cache_dir, to_form)
+    return converted(spec, converted_form(spec), resources.cache_dir, to_form)
 
 
 def inspect_translator(spec: TranslatorSpec, resources: Resources) -> Inspection:
     """The state of the files that it runs from."""
-    return inspect_conversion(spec, _form(spec), resources.cache_dir)
+    return inspect_conversion(spec, converted_form(spec), resources.cache_dir)
 
 
 def inspect_coverage(ref: ModelRef, resources: Resources) -> frozenset[str]:
@@ -130,7 +130,7 @@ class TranslatorPool:
             _return_freed_memory()
 
 
-def _form(spec: TranslatorSpec) -> str:
+def converted_form(spec: TranslatorSpec) -> str:
     return f"ctranslate2-{_QUANTIZATIONS[spec.runtime]}-v{_FORM_VERSION}"
 
 

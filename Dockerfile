@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # PyPI's torch for Linux brings gigabytes of CUDA. For a GPU image, pass a CUDA index here.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu

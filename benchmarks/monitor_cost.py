@@ -50,7 +50,10 @@ def main():
     parser.add_argument("sizes", nargs="*", type=int, default=[100_000, 1_000_000])
     stand_ins.install()
     for size in parser.parse_args().sizes:
-        with tempfile.TemporaryDirectory() as home, Client(home=home, audit_rate=1) as client:
+        with (
+            tempfile.TemporaryDirectory() as home,
+            Client(home=home, audit_rate=1, challengers="translate") as client,
+        ):
             client.init(LABELS, "R0")
             first = send(client, "r")
             add_history(client, size)

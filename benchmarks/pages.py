@@ -43,7 +43,7 @@ def double(connection):
 def measure(site, size):
     with site.client() as client:
         client.init(LABELS, "R0")
-        _, url = start_server(site, LANGLANE_AUDIT_RATE="1")
+        _, url = start_server(site, LANGLANE_AUDIT_RATE="1", LANGLANE_CHALLENGERS="translate")
         rows = [
             row
             for code in LANGUAGES

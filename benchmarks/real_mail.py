@@ -110,10 +110,10 @@ def detection(client, arguments):
     for title, its in (("any", policy), ("named", policy.model_copy(update={"detection": named}))):
         found = languages_of([(row.text, None) for row in rows], its, client.settings.cache)
         pairs = [(row.language, code) for row, code in zip(rows, found, strict=True)]
-        english = [its.lane_for(code) is Lane.TRANSLATE for true, code in pairs if true == "en"]
+        english = [its.lane_for(code) is not Lane.DIRECT for true, code in pairs if true == "en"]
         print(
             f"{title}: {sum(a == b for a, b in pairs) / len(pairs):.2%} of {len(pairs):,} right, "
-            f"{sum(english) / len(english):.2%} of English sent to a translator"
+            f"{sum(english) / len(english):.2%} of English sent off the direct lane"
         )
 
 

@@ -90,7 +90,7 @@ def main():
     efforts = []
     for run in range(options.runs):
         with tempfile.TemporaryDirectory() as home:
-            with Client("effort", home=home, audit_rate=1) as client:
+            with Client("effort", home=home, audit_rate=1, challengers="translate") as client:
                 dataset = open_dataset(
                     DatasetRequest("sib200", options.data, languages=LANGUAGES),
                     client.settings.cache,
@@ -100,7 +100,7 @@ def main():
                 truths = {f"{e.language}{e.id}": e.label for e in examples}
                 start(client, "effort", dataset, options.translations)
                 efforts.append(labels_to_certify(client, examples, truths))
-            with Client("drift", home=home, audit_rate=1) as client:
+            with Client("drift", home=home, audit_rate=1, challengers="translate") as client:
                 stream = [example for example in examples if example.language == options.drifting]
                 spoilt = spoil(options.translations, stream, Path(home, "spoilt.csv"))
                 start(client, "drift", dataset, spoilt, f'{options.drifting} = "translate"')

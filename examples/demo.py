@@ -1,4 +1,4 @@
-"""Labels the example tickets through the queues, translating the German and French ones."""
+"""Labels the example tickets through the queues, then again with two languages translated."""
 
 import sys
 import tempfile
@@ -9,25 +9,33 @@ from rich.console import Console
 from rich.table import Table
 
 from langlane import Client
+from langlane.errors import ModelUnavailableError
 
 HERE = Path(__file__).parent
+LABELS = HERE / "support-labels.toml"
+
+
+def show(results):
+    table = Table("language", "lane", "label", "expected", "review", "text", box=box.SIMPLE_HEAD)
+    for result in results:
+        lane = f"{result.lane} (fallback)" if result.fallback else result.lane
+        review = "yes" if result.needs_review else ""
+        text = result.input["text"] + (f"\n-> {result.translation}" if result.translation else "")
+        table.add_row(result.language, lane, result.label, result.input["label"], review, text)
+    Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 150).print(table)
+
+    right = sum(result.label == result.input["label"] for result in results)
+    languages = {result.language for result in results}
+    print(f"{len(results)} tickets in {len(languages)} languages. {right} got the expected label.")
+
 
 with tempfile.TemporaryDirectory() as home, Client(home=home) as client:
-    results = client.classify(
-        HERE / "tickets.csv", labels=HERE / "support-labels.toml", policy=HERE / "demo-policy.toml"
-    )
+    labelled = client.classify(HERE / "tickets.csv", labels=LABELS)
+    show(labelled)
 
-table = Table("language", "lane", "label", "expected", "text", box=box.SIMPLE_HEAD)
-for result in results:
-    lane = f"{result.lane} (fallback)" if result.fallback else result.lane
-    text = result.input["text"] + (f"\n-> {result.translation}" if result.translation else "")
-    table.add_row(result.language, lane, result.label, result.input["label"], text)
-Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 140).print(table)
-
-right = sum(result.label == result.input["label"] for result in results)
-translated = sum(result.translation is not None for result in results)
-languages = {result.language for result in results}
-print(
-    f"{len(results)} tickets in {len(languages)} languages, {translated} translated. "
-    f"{right} got the expected label."
-)
+    print("\nGerman and French again, on the translate lane:")
+    tickets = [result.input for result in labelled if result.language in ("de", "fr")]
+    try:
+        show(client.classify(tickets, labels=LABELS, policy=HERE / "demo-policy.toml"))
+    except ModelUnavailableError as error:
+        print(f"Not shown, since OPUS-MT cannot be downloaded here. {error}")

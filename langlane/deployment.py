@@ -41,7 +41,7 @@ class Deployment:
         return PolicyStore(self.database)
 
     @cached_property
-    def models(self) -> "LoadedModels":
+    def models(self) -> LoadedModels:
         from langlane.inference.loaded_models import LoadedModels
 
         return LoadedModels(self.resources, self.settings.loaded_translators, self._read_learned)
@@ -51,7 +51,7 @@ class Deployment:
             return load_model(connection, model_id)
 
     @cached_property
-    def broker(self) -> "Broker | None":
+    def broker(self) -> Broker | None:
         """Redis. The embedded deployment has none."""
         if self.settings.broker_url is None:
             return None
@@ -68,7 +68,7 @@ class Deployment:
         for wake in self.local_pools.copy():
             wake(arrivals)
 
-    def for_task(self, task: str) -> "Deployment":
+    def for_task(self, task: str) -> Deployment:
         other = copy.copy(self)
         other.settings = self.settings.model_copy(update={"task": task})
         other.database, other.policies = self.database, self.policies

@@ -46,7 +46,7 @@ class ModelUnavailableError(LanglaneError):
     """A model cannot be downloaded, converted or run on this machine."""
 
 
-def describe_invalid(error: "ValidationError") -> str:
+def describe_invalid(error: ValidationError) -> str:
     """One line for a failed validation. It never quotes the input, which may be message text."""
     problems = []
     for problem in error.errors(include_input=False):

@@ -147,7 +147,7 @@ class Rejection:
     def __str__(self) -> str:
         return f"row {self.number}: {self.cause}"
 
-    def as_result(self) -> "Result":
+    def as_result(self) -> Result:
         return Result(id=self.id, status=Status.REJECTED, error=str(self), input=self.input)
 
 

@@ -74,7 +74,7 @@ def installed_version() -> str | None:
 def has_gpu() -> bool:
     try:
         listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=60)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return False
     return any(line.startswith(b"GPU ") for line in listing.stdout.splitlines())
 

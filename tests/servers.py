@@ -69,7 +69,7 @@ class Server:
         assert self.process.poll() is None, (self.folder / "log").read_text()
         try:
             return self.ping()
-        except (redis.RedisError, psycopg.OperationalError, OSError):
+        except redis.RedisError, psycopg.OperationalError, OSError:
             return False
 
 

@@ -24,7 +24,7 @@ class Feeder:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._feed, daemon=True)
 
-    def __enter__(self) -> "Feeder":
+    def __enter__(self) -> Feeder:
         self._thread.start()
         return self
 

@@ -26,7 +26,7 @@ class Supervised:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch)
 
-    def __enter__(self) -> "Supervised":
+    def __enter__(self) -> Supervised:
         self._start()
         self._thread.start()
         return self

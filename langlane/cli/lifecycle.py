@@ -188,12 +188,12 @@ def log(as_json: options.Json = False, task: options.Task = None) -> None:
         print_table(["when", "who", "what", "policy", "note"], rows)
 
 
-def _named(client: "Client", name: str | None) -> "Policy":
+def _named(client: Client, name: str | None) -> Policy:
     if name is None:
         return client.serving_policy()
     return client.build_policy(None, name)
 
 
-def _announce(client: "Client", before: "Policy | None", policy: "Policy") -> None:
+def _announce(client: Client, before: Policy | None, policy: Policy) -> None:
     print(f"Task {client.settings.task} serves policy {policy.id} ({policy.name}).")
     note_changes(client.settings.task, before, policy)

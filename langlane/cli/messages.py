@@ -92,12 +92,12 @@ def requeue(task: options.Task = None) -> None:
         print(f"{client.requeue():,} requeued")
 
 
-def _write(labelled: Iterable["Result"], output: Path | None, header: list[str]) -> None:
+def _write(labelled: Iterable[Result], output: Path | None, header: list[str]) -> None:
     from langlane.reports.results import write_results
 
     counts: Counter[str] = Counter()
 
-    def counted() -> Iterator["Result"]:
+    def counted() -> Iterator[Result]:
         for result in labelled:
             counts[result.status] += 1
             counts["fallback"] += result.fallback

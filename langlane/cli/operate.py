@@ -114,7 +114,7 @@ def status(
             time.sleep(WATCH_S)
 
 
-def _print_status(now: "DeploymentStatus", deployment: str) -> None:
+def _print_status(now: DeploymentStatus, deployment: str) -> None:
     from langlane.reports.evidence_text import hold_sentences
     from langlane.reports.status_text import queue_table
 

@@ -95,7 +95,7 @@ def assigned(written: str, option: str) -> dict[str, str]:
 
 
 @contextmanager
-def open_client(task: str | None) -> Iterator["Client"]:
+def open_client(task: str | None) -> Iterator[Client]:
     """A command that an error suggests is made to name the client's task."""
     from langlane.client import Client
 
@@ -109,7 +109,7 @@ def open_client(task: str | None) -> Iterator["Client"]:
 
 def open_messages(
     file: str, text: list[str] | None, id_: str | None, language: str | None, label: str | None
-) -> "MessageFile":
+) -> MessageFile:
     from langlane.intake.message_file import Columns, MessageFile
 
     return MessageFile(file, Columns(tuple(text or ()), id_, language, label))

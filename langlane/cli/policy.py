@@ -77,7 +77,7 @@ def show(
             print_proposal(client, proposal)
 
 
-def _describe(policy: "Policy") -> None:
+def _describe(policy: Policy) -> None:
     from langlane.lanes.ways import encoders, first_queue
     from langlane.messages import Lane, Queue
 

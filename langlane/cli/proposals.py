@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _NOTED_CHANGES = 20
 
 
-def show_proposal(client: "Client", as_json: bool) -> None:
+def show_proposal(client: Client, as_json: bool) -> None:
     """The latest proposal if it waits for a person, other frozen ones, and the open trials."""
     from langlane.reports.evidence_text import hold_sentences, trial_table
     from langlane.reports.text import print_tables
@@ -55,7 +55,7 @@ def show_proposal(client: "Client", as_json: bool) -> None:
         print(f"\n{_how_to_take(client.settings.task, proposal)}")
 
 
-def print_proposal(client: "Client", proposal: "Proposal") -> None:
+def print_proposal(client: Client, proposal: Proposal) -> None:
     from langlane.reports.evidence_text import case_tables, diff_table
     from langlane.reports.text import print_tables
     from langlane.reports.wording import timestamp
@@ -69,7 +69,7 @@ def print_proposal(client: "Client", proposal: "Proposal") -> None:
             print(f"- {objection}")
 
 
-def note_changes(task: str, before: "Policy | None", after: "Policy") -> None:
+def note_changes(task: str, before: Policy | None, after: Policy) -> None:
     """So that nobody undoes another's change without seeing it."""
     from langlane.policies.diff import differences
 
@@ -83,7 +83,7 @@ def note_changes(task: str, before: "Policy | None", after: "Policy") -> None:
         note(f"  `{diff}` shows all {len(changes)} changes.")
 
 
-def _how_to_take(task: str, proposal: "Proposal") -> str:
+def _how_to_take(task: str, proposal: Proposal) -> str:
     from langlane.client import State
 
     activate = f"policy activate {proposal.policy}"

@@ -162,7 +162,7 @@ def _check_page(html: Path | None) -> None:
 
 
 def _show(
-    study: "Study", report: "ReplayReport | DiscoveryReport", as_json: bool, html: Path | None
+    study: Study, report: ReplayReport | DiscoveryReport, as_json: bool, html: Path | None
 ) -> None:
     from langlane.reports.figures import ReplayReport
     from langlane.reports.page import render_page

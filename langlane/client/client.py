@@ -74,7 +74,7 @@ class Client:
         self.close()
 
     @cached_property
-    def runner(self) -> "Runner":
+    def runner(self) -> Runner:
         from langlane.client.runs import Runner
 
         return Runner(self.deployment)
@@ -95,13 +95,13 @@ class Client:
         return Webhooks(self.deployment.database, self.settings.task)
 
     @property
-    def models(self) -> "Models":
+    def models(self) -> Models:
         from langlane.client.models import Models
 
         return Models(self.deployment)
 
     @property
-    def overview(self) -> "Overview":
+    def overview(self) -> Overview:
         from langlane.client.overview import Overview
 
         return Overview(self.deployment)
@@ -123,7 +123,7 @@ class Client:
 
     def build_policy(
         self,
-        labels: "LabelSource | None" = None,
+        labels: LabelSource | None = None,
         policy: str | Path | None = None,
         *,
         exact: bool = False,
@@ -160,7 +160,7 @@ class Client:
 
     def init(
         self,
-        labels: "LabelSource | None" = None,
+        labels: LabelSource | None = None,
         policy: Policy | str | Path | None = None,
         **options: Any,
     ) -> Policy:
@@ -175,7 +175,7 @@ class Client:
 
     def revise_policy(
         self,
-        labels: "LabelSource | None" = None,
+        labels: LabelSource | None = None,
         renames: Mapping[str, str] | None = None,
         lanes: Mapping[str, str] | None = None,
     ) -> Policy:
@@ -192,7 +192,7 @@ class Client:
     def classify(
         self,
         messages: MessageSource,
-        labels: "LabelSource | None" = None,
+        labels: LabelSource | None = None,
         policy: Policy | str | Path | None = None,
         **options: Any,
     ) -> list[Result]:
@@ -303,7 +303,7 @@ class Client:
         by: str | None = None,
         display: ProgressDisplay = no_display,
         **options: float | bool | None,
-    ) -> "LearningReport":
+    ) -> LearningReport:
         """Train the learned lane on a labelled file, earlier files and feedback, and propose it.
 
         `options` are `target_precision`, `min_probability` and `cascade`. One that is not given
@@ -357,7 +357,7 @@ class Client:
         status.audits = audit_holds(self.deployment)
         return status
 
-    def doctor(self) -> "list[Finding]":
+    def doctor(self) -> list[Finding]:
         from langlane.client.doctor import diagnose
 
         return diagnose(self.deployment)
@@ -392,7 +392,7 @@ class Client:
 
     def _policy(
         self,
-        labels: "LabelSource | None",
+        labels: LabelSource | None,
         policy: Policy | str | Path | None,
         options: dict[str, Any],
     ) -> Policy:
@@ -407,5 +407,5 @@ def _actor(name: str | None) -> str:
     try:
         return storable(name or getpass.getuser())
     # A container's user may have no name.
-    except (KeyError, OSError):
+    except KeyError, OSError:
         return "unknown"

@@ -83,7 +83,7 @@ class DownloadedArchive:
                     _download(self._archive, self._tar)
                 try:
                     yield
-                except (tarfile.TarError, EOFError, zlib.error):
+                except tarfile.TarError, EOFError, zlib.error:
                     self._tar.unlink()
                     raise
         except (OSError, HTTPException, tarfile.TarError, EOFError, zlib.error) as error:

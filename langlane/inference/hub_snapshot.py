@@ -165,5 +165,5 @@ def _index_name(shard: re.Match[str]) -> str:
     return f"{shard['stem']}{shard['suffix']}.index.json"
 
 
-def _git_hash(size: int) -> "hashlib._Hash":
+def _git_hash(size: int) -> hashlib._Hash:
     return hashlib.sha1(f"blob {size}\0".encode(), usedforsecurity=False)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference.classifier import ZeroShotClassifier
@@ -18,8 +18,6 @@ from langlane.policies.models import EncoderSpec, TranslatorSpec
 if TYPE_CHECKING:
     from langlane.inference.learned.model import LearnedModel
 
-Spec = TypeVar("Spec", bound=Hashable)
-Model = TypeVar("Model")
 
 MAX_ENCODERS = 6
 MAX_LEARNED = 16
@@ -28,7 +26,7 @@ MAX_LABEL_SETS = 64
 FAILURE_MEMORY_S = 30.0
 
 
-class _PatientLoader(Generic[Spec, Model]):
+class _PatientLoader[Spec: Hashable, Model]:
     """Loads a model once however many ask, and does not ask again at once for one that failed."""
 
     def __init__(self, load: Callable[[Spec], Model]) -> None:
@@ -49,7 +47,7 @@ class _PatientLoader(Generic[Spec, Model]):
                 raise
 
 
-def _open_learned(body: bytes) -> "LearnedModel":
+def _open_learned(body: bytes) -> LearnedModel:
     from langlane.inference.learned.model import LearnedModel
 
     return LearnedModel.from_bytes(body)

@@ -184,14 +184,14 @@ def _ask_for_commit(ref: ModelRef, cache_dir: Path) -> str:
         return str(HfApi().model_info(ref.model, revision=ref.revision, timeout=_HUB_TIMEOUT_S).sha)
 
 
-def snapshot_at(model: str, commit: str) -> "Snapshot":
+def snapshot_at(model: str, commit: str) -> Snapshot:
     # A start from converted files does without the hub's client, which is slow to import.
     from langlane.inference.hub_snapshot import Snapshot
 
     return Snapshot(model, commit)
 
 
-def _listed_snapshot(ref: ModelRef, cache_dir: Path) -> "Snapshot":
+def _listed_snapshot(ref: ModelRef, cache_dir: Path) -> Snapshot:
     """With the hub's list of its files, unless some are here and the hub cannot be asked."""
     commit = _commit(ref, cache_dir)
     snapshot = snapshot_at(ref.model, commit)
@@ -211,9 +211,7 @@ def _require_hub(ref: ModelRef, cache_dir: Path) -> None:
     _ask_for_commit(ref, cache_dir)
 
 
-def _download_checked(
-    ref: ModelRef, cache_dir: Path, snapshot: "Snapshot", names: list[str]
-) -> None:
+def _download_checked(ref: ModelRef, cache_dir: Path, snapshot: Snapshot, names: list[str]) -> None:
     # A plain download takes any blob that is in the cache on trust, and a forced one does not.
     for force in (False, True):
         _download(ref, cache_dir, snapshot, names, force)
@@ -228,20 +226,23 @@ def _download_checked(
 
 
 def _download(
-    ref: ModelRef, cache_dir: Path, snapshot: "Snapshot", names: list[str], force: bool
+    ref: ModelRef, cache_dir: Path, snapshot: Snapshot, names: list[str], force: bool
 ) -> None:
     from huggingface_hub import snapshot_download
 
-    with _asking_hub(ref, cache_dir):
+    from langlane.inference.download_bar import download_bar
+
+    with _asking_hub(ref, cache_dir), download_bar(snapshot.size_bytes(names)) as bar:
         snapshot_download(
             ref.model,
             revision=snapshot.folder.name,
             allow_patterns=[glob.escape(name) for name in names],
             force_download=force,
+            tqdm_class=bar,
         )
 
 
-def _cause_of_damage(snapshot: "Snapshot", faults: dict[str, str]) -> str:
+def _cause_of_damage(snapshot: Snapshot, faults: dict[str, str]) -> str:
     """Empty for a download that has not reached the weights yet, and has no other fault."""
     has_weights = any(map(snapshot.has, snapshot.weights()))
     return next((cause for name, cause in faults.items() if has_weights or snapshot.has(name)), "")

@@ -11,12 +11,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from filelock import FileLock
 from pydantic import TypeAdapter
-
-Contents = TypeVar("Contents")
 
 _CHUNK_BYTES = 1 << 18
 _DISK_BLOCK_BYTES = 4096
@@ -82,7 +79,7 @@ def rebuild(folder: Path, build: Callable[[Path, Inspection], None], patience_s:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-class Reopening(Generic[Contents]):
+class Reopening[Contents]:
     """Contents that stay mapped from a folder, and are opened again once its files change.
 
     A write to a mapped file reaches the running process, and a rebuilt file does not.

@@ -30,7 +30,7 @@ def from_json(source: InputFile) -> dict[str, Any]:
     """Names, names with descriptions, or rows, each alone or under `labels`."""
     try:
         content = json.loads(source.text(), object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return from_table(source)
     keys = {name.lower(): name for name in content} if isinstance(content, dict) else {}
     is_document = "labels" in keys and isinstance(content[keys["labels"]], dict | list)

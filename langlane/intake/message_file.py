@@ -102,7 +102,7 @@ def parse_item(number: int, item: object) -> Row | Rejection:
             item = json.loads(json.dumps(dict(item), default=str))
         except RecursionError:
             return Rejection(number, TOO_DEEP)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return Rejection(number, "cannot be written as JSON")
     record = as_record(number, item)
     if isinstance(record, Rejection):

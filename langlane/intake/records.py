@@ -46,14 +46,14 @@ class Column:
     is_repeated: bool = False
 
     @classmethod
-    def find(cls, name: str, header: Iterable[str]) -> "Column":
+    def find(cls, name: str, header: Iterable[str]) -> Column:
         key = column_key(name)
         matches = [found for found in header if column_key(found) == key]
         names = sorted(dict.fromkeys(matches), key=lambda found: found != name)
         return cls(tuple(names), is_repeated=bool(names) and matches.count(names[0]) > 1)
 
     @classmethod
-    def find_first(cls, names: Iterable[str], header: Sequence[str]) -> "Column":
+    def find_first(cls, names: Iterable[str], header: Sequence[str]) -> Column:
         return next(filter(None, (cls.find(name, header) for name in names)), cls(()))
 
     def __bool__(self) -> bool:

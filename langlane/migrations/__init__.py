@@ -16,7 +16,7 @@ HEAD = "0005"
 VERSION_TABLE = "langlane_schema"
 
 
-def alembic_config(connection: Connection) -> "Config":
+def alembic_config(connection: Connection) -> Config:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})

@@ -140,7 +140,7 @@ class Policy(PolicyPart):
     def label_named(self, written: str) -> str | None:
         return self._names.read(written)
 
-    def can_adopt(self, other: "Policy") -> bool:
+    def can_adopt(self, other: Policy) -> bool:
         """Whether the two differ only in what each language has for itself."""
         shared = ("labels", "preparation", "detection", "direct_encoder", "english_encoder", "wide")
         return all(getattr(self, name) == getattr(other, name) for name in shared)
@@ -152,7 +152,7 @@ class Policy(PolicyPart):
 
     def rerouted(
         self, name: str, lanes: Mapping[str, Lane], evidence: tuple[Evidence, ...] = ()
-    ) -> "Policy":
+    ) -> Policy:
         """The same labels and models, with `lanes`, and every other language direct."""
         routes = {"lanes": dict.fromkeys(self.lanes, Lane.DIRECT) | dict(lanes)}
         changes = routes | {"name": name, "default_lane": Lane.DIRECT, "evidence": evidence}

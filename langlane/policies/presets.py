@@ -23,7 +23,7 @@ class Preset(StrEnum):
     R3 = "R3"
 
     @classmethod
-    def named(cls, name: str) -> "Preset | None":
+    def named(cls, name: str) -> Preset | None:
         return next((preset for preset in cls if preset.lower() == name.strip().lower()), None)
 
     @property

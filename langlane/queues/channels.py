@@ -11,7 +11,7 @@ class Channel(NamedTuple):
     is_bulk: bool
 
     @classmethod
-    def of(cls, queue: Queue, priority: Priority) -> "Channel":
+    def of(cls, queue: Queue, priority: Priority) -> Channel:
         return cls(queue, is_bulk=priority > Priority.INTERACTIVE)
 
     @property

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import batched
 
 from langlane.messages import Result
 
@@ -19,8 +19,7 @@ def print_tables(results: Iterable[Result]) -> None:
     from rich.text import Text
 
     console = Console()
-    remaining = iter(results)
-    while page := list(islice(remaining, _ROWS_PER_TABLE)):
+    for page in batched(results, _ROWS_PER_TABLE, strict=False):
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, expand=True)
         table.add_column("id", overflow="fold", max_width=16)
         for name in ("language", "lane", "label", "score"):

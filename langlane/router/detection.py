@@ -126,7 +126,7 @@ class _Detector:
 
     def _leads_enough(self, odds: NDArray[np.float32], texts: Sequence[str]) -> NDArray[np.bool_]:
         enough = np.ones(len(texts), np.bool_)
-        for row in np.flatnonzero(self._needs_lead[odds.argmax(axis=1)]):
+        for row in np.flatnonzero(self._needs_lead[odds.argmax(axis=1)]).tolist():
             lead = max(_LEAD_OF_ONE_WORD / max(len(texts[row].split()), 1) ** 2, _SMALLEST_LEAD)
             enough[row] = odds[row].max() >= lead * odds[row, ~self._needs_lead].max()
         return enough

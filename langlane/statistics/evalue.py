@@ -71,7 +71,8 @@ def crossing_probability(threshold: float, fix_probability: float, pairs: int) -
 
 def log_factors(outcomes: ArrayLike, delta: ArrayLike) -> NDArray[np.float64]:
     """ln(1 + λ(x - δ)) for each outcome x, with the bets λ along a new last axis."""
-    excess = np.subtract(outcomes, delta) / (1 + np.abs(delta))
+    margin = np.asarray(delta)
+    excess = (np.asarray(outcomes) - margin) / (1 + np.abs(margin))
     logs: NDArray[np.float64] = np.log1p(np.multiply.outer(excess, BETS))
     return logs
 

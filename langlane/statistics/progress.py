@@ -49,7 +49,8 @@ def countable(
 ) -> NDArray[np.bool_]:
     """A trial stops at the first disagreement that nobody was asked about, unless a complete
     source has labelled a later message."""
-    blocks = (kinds == Kind.UNASKED) & np.greater(positions, complete_until)
+    is_later = np.asarray(positions) > np.asarray(complete_until)
+    blocks: NDArray[np.bool_] = (kinds == Kind.UNASKED) & is_later
     return ~np.logical_or.accumulate(blocks, axis=-1)
 
 
@@ -65,7 +66,7 @@ class Counts(NamedTuple):
     awaited: int = 0
     unasked: int = 0
 
-    def plus(self, kinds: NDArray[np.int8]) -> "Counts":
+    def plus(self, kinds: NDArray[np.int8]) -> Counts:
         return Counts(*(np.bincount(kinds, minlength=len(Kind)) + self).tolist())
 
     @property

@@ -61,7 +61,7 @@ class Standing(BaseModel):
         counts: Counts,
         *,
         crossed: bool,
-    ) -> "Standing":
+    ) -> Standing:
         return cls(
             id=trial_id,
             language=language,

@@ -6,9 +6,9 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import (
@@ -32,8 +32,6 @@ from langlane.errors import ConfigError, ServerError, first_line
 from langlane.settings import Settings
 from langlane.urls import Url, UrlError, parse_server_url
 
-T = TypeVar("T")
-
 # Keeps every statement far below both databases' limits on bound parameters.
 CHUNK_ROWS = 1024
 
@@ -43,10 +41,8 @@ _SCRUB_WAIT_MS = 30
 _SCRUB_PAUSE_S = 0.2
 
 
-def chunks(items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk
+def chunks[T](items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[list[T]]:
+    return map(list, batched(items, size, strict=False))
 
 
 class Now(FunctionElement[float]):
@@ -152,7 +148,7 @@ class Database:
     def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
-        except (exc.IntegrityError, exc.DataError):
+        except exc.IntegrityError, exc.DataError:
             raise
         except exc.DBAPIError as error:
             cause = first_line(error.orig or error)

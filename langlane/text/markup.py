@@ -69,7 +69,7 @@ def _with_text_escaped(markup: str) -> str:
     return re.sub(r"(?i)</(?:body|html)>", "<br>", _BRACKETED.sub("&lt;", markup))
 
 
-def _parse(markup: str, page: "_Page") -> None:
+def _parse(markup: str, page: _Page) -> None:
     from lxml.etree import HTMLParser
 
     start = 0

@@ -45,7 +45,7 @@ class Part(NamedTuple):
     def is_body(self) -> bool:
         return self.role is Role.BODY and bool(self.text)
 
-    def taken_for(self, role: Role) -> "Part":
+    def taken_for(self, role: Role) -> Part:
         return self._replace(role=role)
 
 

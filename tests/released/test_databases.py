@@ -49,7 +49,7 @@ def as_known_to(saved, today):
     if isinstance(saved, dict) and isinstance(today, dict):
         return {name: as_known_to(saved[name], today[name]) for name in saved if name in today}
     if isinstance(saved, list) and isinstance(today, list) and len(saved) == len(today):
-        return list(map(as_known_to, saved, today))
+        return list(map(as_known_to, saved, today, strict=True))
     return today
 
 

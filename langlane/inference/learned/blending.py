@@ -31,7 +31,7 @@ class Blend:
 
     def refitted(
         self, scores: Floats, targets: NDArray[np.bool_], multi_label: bool, spread: float
-    ) -> "Blend":
+    ) -> Blend:
         """The likeliest blend, given that its weights lie about `spread` from these.
 
         A weight of 0 leaves its expert out.
@@ -43,7 +43,7 @@ class Blend:
         spreads = np.where(np.arange(len(start)) < experts, spread, BIAS_SPREAD)
         flat = scores.reshape(experts, -1)
 
-        def blend(values: NDArray[np.float64]) -> "Blend":
+        def blend(values: NDArray[np.float64]) -> Blend:
             weights, bias = np.split(values.astype(np.float32), [experts])
             return Blend(weights=weights, bias=bias)
 

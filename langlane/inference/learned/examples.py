@@ -18,7 +18,7 @@ class Examples:
     # Unit vectors from the encoder.
     vectors: NDArray[np.float32]
 
-    def take(self, rows: Sequence[int]) -> "Examples":
+    def take(self, rows: Sequence[int]) -> Examples:
         index = np.asarray(rows, dtype=np.intp)
         return Examples(
             texts=[self.texts[row] for row in rows],
@@ -39,4 +39,5 @@ class Examples:
         rarity = 1 / self.targets.sum(axis=0).clip(min=1)
         rarest = (self.targets[first_rows] * rarity).argmax(axis=1)
         order = np.lexsort((np.random.default_rng(0).random(len(rarest)), rarest))
-        return (np.argsort(order) % count)[groups]
+        folds: NDArray[np.int64] = (np.argsort(order) % count)[groups]
+        return folds

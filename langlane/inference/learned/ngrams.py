@@ -43,8 +43,8 @@ class Ngrams:
         joined = np.concatenate(keys)
         order = np.argsort(joined, kind="stable")
         joined = joined[order]
-        hashes = (joined >> _HALF).astype(np.uint32)
-        starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
+        ordered = (joined >> _HALF).astype(np.uint32)
+        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
         by_hash = csr_array(
             (
                 1 + np.log(np.concatenate(counts)[order]),
@@ -53,7 +53,7 @@ class Ngrams:
             ),
             shape=(len(starts), len(texts)),
         )
-        return cls(hashes[starts], by_hash)
+        return cls(ordered[starts], by_hash)
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,9 @@ def precision_curve(confidences: Floats, right: Flags, groups: NDArray[np.intp])
         precision = right[kept].mean()
         # The versions of a sentence fail together, so they count as fewer independent rows.
         squares = np.square(np.bincount(groups[kept], right[kept] - precision)).sum()
-        rows = len(np.unique(groups[kept]))
+        rows: float = len(np.unique(groups[kept]))
         if squares:
-            rows = min(kept.sum(), precision * (1 - precision) * kept.sum() ** 2 / squares)
+            rows = float(min(kept.sum(), precision * (1 - precision) * kept.sum() ** 2 / squares))
         share = MARGIN_Z**2 / rows
         margin = np.sqrt(share * precision * (1 - precision) + share**2 / 4)
         points.append((level, (precision + share / 2 - margin) / (1 + share)))

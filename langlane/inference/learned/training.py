@@ -57,7 +57,7 @@ class _Blends:
     alone: Blend
     sure_from: float = NEVER
 
-    def refitted(self, scores: Floats, targets: NDArray[np.bool_], multi_label: bool) -> "_Blends":
+    def refitted(self, scores: Floats, targets: NDArray[np.bool_], multi_label: bool) -> _Blends:
         return _Blends(
             full=self.full.refitted(scores, targets, multi_label, LANGUAGE_SPREAD),
             alone=self.alone.refitted(scores, targets, multi_label, LANGUAGE_SPREAD),

@@ -40,7 +40,7 @@ class ColumnLevel:
     def matching(self, pattern: re.Pattern[str]) -> list[Contents]:
         return [contents for name, contents in self.named if pattern.fullmatch(name_key(name))]
 
-    def without(self, taken: Collection[str]) -> "ColumnLevel":
+    def without(self, taken: Collection[str]) -> ColumnLevel:
         return ColumnLevel(self.parents, [pair for pair in self.named if pair[1].name not in taken])
 
 

@@ -67,7 +67,7 @@ class _Feed:
         self.taken: list[str] = []
         self._size = 0
 
-    def __iter__(self) -> "_Feed":
+    def __iter__(self) -> _Feed:
         return self
 
     def __next__(self) -> str:

@@ -16,7 +16,7 @@ class NestedColumn(Column):
     steps: Steps = ()
 
     @classmethod
-    def at(cls, steps: Steps) -> "NestedColumn":
+    def at(cls, steps: Steps) -> NestedColumn:
         return cls((".".join(map(str, steps)),), is_repeated=True, steps=steps)
 
     def value(self, record: Record) -> Any:

@@ -109,5 +109,5 @@ def _header_text(written: str) -> str:
 def _decode(content: bytes, declared: str) -> str:
     try:
         return content.decode(_SUPERSETS.get(declared, declared))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return content.decode(find_encoding(BytesIO(content)) or "utf-8", "replace")

@@ -74,7 +74,7 @@ def _open_workbook(source: InputFile) -> Iterator[Workbook]:
             for part in parts:
                 refuse_bomb(source.name, part.compress_size, part.file_size)
             yield Workbook(archive, SharedStrings(texts, places))
-    except (KeyError, StopIteration):
+    except KeyError, StopIteration:
         raise InputError(f"Cannot read {source.name} as xlsx: a part is missing.") from None
     except _DAMAGE as error:
         raise InputError(f"Cannot read {source.name} as xlsx: {first_line(error)}.") from None

@@ -94,7 +94,7 @@ class Workbook:
 
         try:
             moment = from_excel(serial, MAC_EPOCH if self._is_1904 else WINDOWS_EPOCH)
-        except (OverflowError, ValueError):
+        except OverflowError, ValueError:
             return serial
         is_day = isinstance(moment, datetime.datetime) and isinstance(serial, int)
         return str(moment).partition(" ")[0] if is_day else str(moment)

@@ -48,7 +48,7 @@ class Entry(NamedTuple):
     characters: int
     route: Route
 
-    def on(self, route: Route) -> "Entry":
+    def on(self, route: Route) -> Entry:
         return Entry(self.message_id, self.revision, self.characters, route)
 
 
@@ -88,7 +88,7 @@ class Batch:
     id: int | None = field(default=None, compare=False)
 
     @classmethod
-    def from_row(cls, row: Row[Any]) -> "Batch":
+    def from_row(cls, row: Row[Any]) -> Batch:
         return cls(
             task=row.task,
             run=row.run,
@@ -109,7 +109,7 @@ class Batch:
     def capacity(self) -> Capacity:
         return SHADOW_CAPACITY if self.priority is Priority.SHADOW else QUEUES[self.queue].capacity
 
-    def split(self, most: int | None = None) -> Iterator["Batch"]:
+    def split(self, most: int | None = None) -> Iterator[Batch]:
         """Parts that fit the queue's capacity, and have at most `most` entries."""
         capacity = self.capacity
         most = min(most or capacity.messages, capacity.messages)

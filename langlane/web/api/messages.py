@@ -32,7 +32,7 @@ class RejectedRow(BaseModel):
     error: str
 
     @classmethod
-    def of(cls, rejection: Rejection) -> "RejectedRow":
+    def of(cls, rejection: Rejection) -> RejectedRow:
         return cls(row=rejection.number, id=rejection.id, error=storable(rejection.cause))
 
 

@@ -31,7 +31,7 @@ Bell = queue.Queue[Future[int]]
 
 class QueueServer(threading.Thread):
     def __init__(
-        self, pool: "WorkerPool", stage: Stage, models: ShadowModels, channel: Channel, bell: Bell
+        self, pool: WorkerPool, stage: Stage, models: ShadowModels, channel: Channel, bell: Bell
     ) -> None:
         # A daemon, since a hung model must not keep its process alive.
         super().__init__(name=f"langlane-{channel.name}", daemon=True)

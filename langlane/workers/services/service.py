@@ -22,7 +22,7 @@ class Service:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"langlane-{name}", daemon=True)
 
-    def __enter__(self) -> "Service":
+    def __enter__(self) -> Service:
         self._thread.start()
         return self
 

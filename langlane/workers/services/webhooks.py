@@ -74,7 +74,7 @@ class WebhookSender:
         return webhooks.take_from_outbox(self._database, webhook, 1)
 
     @cached_property
-    def _transport(self) -> "httpx2.HTTPTransport":
+    def _transport(self) -> httpx2.HTTPTransport:
         import httpx2
 
         # Unlike a client, it follows no redirect, takes no proxy from the environment, and does
@@ -112,7 +112,7 @@ class WebhookSender:
             return type(error).__name__
 
 
-def _request(text: str, headers: dict[str, str], body: bytes) -> "httpx2.Request":
+def _request(text: str, headers: dict[str, str], body: bytes) -> httpx2.Request:
     import httpx2
 
     url = parse_webhook_url(text)

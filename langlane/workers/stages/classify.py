@@ -56,7 +56,7 @@ class ClassifyStage(Stage):
         self,
         policy: Policy,
         requests: Sequence[tuple[Job, Request]],
-        classifier: "ZeroShotClassifier",
+        classifier: ZeroShotClassifier,
         stopwatch: Stopwatch,
     ) -> dict[int, Verdict]:
         jobs, its_requests = zip(*requests, strict=True)
@@ -94,7 +94,7 @@ class ClassifyStage(Stage):
             verdicts[job.id] = verdicts[job.id]._replace(needs_review=True)
         return {**moves, **verdicts}
 
-    def _classifier(self, policy: Policy) -> "ZeroShotClassifier":
+    def _classifier(self, policy: Policy) -> ZeroShotClassifier:
         return self.deployment.models.classifier(self._encoder(policy), policy.labels)
 
     def _encoder(self, policy: Policy) -> EncoderSpec:

@@ -27,7 +27,7 @@ class LearnedStage(ClassifyStage):
         self,
         policy: Policy,
         requests: Sequence[tuple[Job, Request]],
-        classifier: "ZeroShotClassifier",
+        classifier: ZeroShotClassifier,
         stopwatch: Stopwatch,
     ) -> dict[int, Verdict]:
         # SciPy loads only in a worker that serves this lane.

@@ -39,7 +39,8 @@ class InputStatistics:
 
     @property
     def covariance(self) -> Floats:
-        return self._products / self._count - np.outer(self.mean, self.mean)
+        covariance: Floats = self._products / self._count - np.outer(self.mean, self.mean)
+        return covariance
 
 
 @dataclass(frozen=True)

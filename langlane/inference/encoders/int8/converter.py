@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sentence_transformers import SentenceTransformer
@@ -28,8 +28,6 @@ from langlane.inference.encoders.torch_encoder import open_model
 
 MAX_RELATIVE_ERROR = 0.08
 _CALIBRATION_BATCH_TOKENS = 1024
-
-Step = TypeVar("Step")
 
 
 def convert(source: Path, target: Path) -> ConversionOutcome:
@@ -64,7 +62,7 @@ def _write_files(model: SentenceTransformer, texts: list[str], target: Path) -> 
     max_tokens = min(transformer.max_seq_length, len(weights.positions))
     original = model.tokenizer.backend_tokenizer
     report_progress(0.2)
-    prompt = model.prompts[model.default_prompt_name] if model.default_prompt_name else ""
+    prompt = model.prompts.get(model.default_prompt_name or "") or ""
     save_tokenizer(original, max_tokens, prompt, target)
     np.save(target / WORD_VECTORS, weights.words.astype(np.float16))
     save_fp32(weights, target / FP32_GRAPH)
@@ -86,7 +84,7 @@ def _relative_error(runs: Floats, expected: Floats) -> float:
     return float(np.sqrt(squared_error / expected.var(axis=0).sum()))
 
 
-def _reporting(steps: Sequence[Step], start: float, end: float) -> Iterator[Step]:
+def _reporting[Step](steps: Sequence[Step], start: float, end: float) -> Iterator[Step]:
     for done, step in enumerate(steps, 1):
         yield step
         report_progress(start + (end - start) * done / len(steps))

@@ -18,6 +18,8 @@ def main():
     for name, *arguments in (
         ("throughput", *sentences),
         ("throughput", *utterances, "--limit", "8000"),
+        ("throughput", *sentences, "--wide", "--limit", "1000"),
+        ("throughput", *utterances, "--wide", "--limit", "3000"),
         ("commands", options.data / "banking77" / "test.csv", "--label-column", "category"),
         ("http_load", *utterances),
         ("two_workers", *utterances),

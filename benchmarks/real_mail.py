@@ -5,7 +5,6 @@ no wrapper with it, with test rows.
 """
 
 import argparse
-import csv
 import html
 import random
 import tempfile
@@ -14,10 +13,9 @@ import time
 import tomllib
 from pathlib import Path
 
+from benchmarks.labelled_sets import read
 from langlane import Client
-from langlane.datasets import DatasetRequest, open_dataset
-from langlane.datasets.dataset import Example, Split
-from langlane.intake.labels_file import parse_labels
+from langlane.datasets.dataset import Split
 from langlane.messages import MAX_TEXT_CHARACTERS, Lane
 from langlane.policies.models import UNPREPARED, Detection, Preparation
 from langlane.replay.scoring import macro_f1
@@ -67,16 +65,6 @@ def buried(text, rng):
     sentences = rng.sample(SMALL_TALK, len(SMALL_TALK))
     sentences.insert(rng.randrange(len(sentences) + 1), text.strip().rstrip(".") + ".")
     return " ".join(sentences)
-
-
-def read(name, split, data, cache):
-    if name != "banking77":
-        dataset = open_dataset(DatasetRequest(name, data), cache)
-        return dataset.labels, dataset.read(split)
-    path = data / name / ("test.csv" if split is Split.TEST else "train.csv")
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = [Example("", "en", row["text"], row["category"]) for row in csv.DictReader(file)]
-    return parse_labels(sorted({row.label for row in rows})), rows
 
 
 def accuracy(client, arguments):

@@ -10,8 +10,10 @@ import random
 import statistics
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from benchmarks.sites import DEPLOYMENTS, EMBEDDED, open_site
@@ -19,7 +21,8 @@ from langlane import Client
 from langlane.inference.encoders.loading import load_encoder
 from langlane.inference.model_store import fetch
 from langlane.intake.message_file import Columns, MessageFile
-from langlane.messages import Queue, Row
+from langlane.messages import Lane, Queue, Row
+from langlane.router.routing import languages_of
 from langlane.storage.metrics.status import count_messages
 from langlane.storage.policies.learning import load_model, store_model
 from langlane.storage.queue.batches import Priority
@@ -60,7 +63,11 @@ def timed(work):
 
 
 def peer_command(python, spec, cache):
-    arguments = [fetch(spec, cache), cache / "benchmark-peer", processor()[1]]
+    arguments = [
+        fetch(spec, cache),
+        cache / "benchmark-peer" / Path(spec.model).name,
+        processor()[1],
+    ]
     return [python, ROOT / "benchmarks" / "peer.py", *arguments]
 
 
@@ -96,16 +103,13 @@ def learned_policy(home):
     return install
 
 
-def start_pipeline(stack, deployment, install):
-    """Returns the timer, and the process that holds the encoder."""
+def start_pipeline(stack, deployment, lane, install):
+    """Returns the timer, and the process that holds the lane's encoder."""
     site = stack.enter_context(open_site(deployment))
     client = stack.enter_context(site.client())
-    if install is None:
-        client.init(LABELS, "R0")
-    else:
-        install(client)
-    lanes = ["direct", "learned"] if install is None else ["learned", "direct"]
-    roles = ["all"] if deployment == EMBEDDED else [*lanes, "router", "translate", "english"]
+    install(client)
+    others = (queue.value for queue in Queue if queue not in (lane, Queue.ROUTE))
+    roles = ["all"] if deployment == EMBEDDED else [lane.value, "router", *others]
     workers = [site.start("worker", role) for role in roles]
     wait_until(lambda: all(queue.workers for queue in client.status().queues.values()))
     jobs = JobStore(client.deployment.database, lease_s=1)
@@ -133,9 +137,34 @@ def start_pipeline(stack, deployment, install):
     return seconds, workers[0]
 
 
-def peak_memory_mb(process):
+def memory_mb(process, field):
     status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
+
+
+@contextmanager
+def own_memory(process):
+    """Samples what is the process's alone. Mapped files are shared, and can be dropped."""
+    samples, stop = [], threading.Event()
+
+    def sample():
+        while not stop.wait(0.2):
+            samples.append(memory_mb(process, "RssAnon"))
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield samples
+    finally:
+        stop.set()
+        sampler.join()
+
+
+def routed_wide(texts, policy, cache):
+    """Any others would take the cheaper direct lane, and flatter the result."""
+    languages = languages_of([(text, None) for text in texts], policy, cache)
+    pairs = zip(texts, languages, strict=True)
+    return [text for text, language in pairs if policy.lane_for(language) is Lane.WIDE]
 
 
 def main():
@@ -146,25 +175,35 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--peer-python", default=PEER_PYTHON)
     parser.add_argument("--learned", help="the LANGLANE_HOME of a `discover --lanes learned`")
+    parser.add_argument("--wide", action="store_true", help="what the default policy sends wide")
     options = parser.parse_args()
-    texts = read_texts(options.files, options.text_column, options.limit * options.rounds)
-    portions = [texts[start :: options.rounds] for start in range(options.rounds)]
+    texts = read_texts(options.files, options.text_column, None)
 
     with ExitStack() as stack:
         client = stack.enter_context(
             Client(home=stack.enter_context(tempfile.TemporaryDirectory()))
         )
-        spec, resources = (
-            client.build_policy(LABELS, "R0").direct_encoder,
-            client.deployment.resources,
+        resources = client.deployment.resources
+        policy = client.build_policy(LABELS, "starting" if options.wide else "R0")
+        lane, spec, install = (
+            Queue.DIRECT,
+            policy.direct_encoder,
+            partial(Client.init, policy=policy),
         )
+        if options.wide:
+            lane, spec = Queue.WIDE, policy.wide
+            texts = routed_wide(texts, policy, resources.cache_dir)
+        elif options.learned:
+            lane, install = Queue.LEARNED, learned_policy(Path(options.learned))
+        texts = texts[: options.limit * options.rounds]
+        portions = [texts[start :: options.rounds] for start in range(options.rounds)]
         timers = {
             "peer": start_peer(stack, options.peer_python, spec, resources.cache_dir),
             "own encoder": timed(load_encoder(spec, resources).encode),
         }
-        learned = options.learned and learned_policy(Path(options.learned))
         for name in DEPLOYMENTS:
-            timers[name], direct_worker = start_pipeline(stack, name, learned)
+            timers[name], worker = start_pipeline(stack, name, lane, install)
+        own_mb = stack.enter_context(own_memory(worker))
         for timer in timers.values():
             timer([f"{text} (warm-up)" for text in texts[:WARM_UP_TEXTS]])
         # The contestants take turns, so that a machine whose speed drifts favours none.
@@ -172,7 +211,7 @@ def main():
             {name: len(portion) / timer(portion) for name, timer in timers.items()}
             for portion in portions
         ]
-        memory_mb = peak_memory_mb(direct_worker)
+        peak_mb = memory_mb(worker, "VmHWM")
 
     print(
         f"{len(portions[0]):,} texts a round, {resources.threads} cores of {', '.join(processor())}"
@@ -185,7 +224,7 @@ def main():
         shown_cost = "" if name in ("peer", "own encoder") else f"{cost:+.1%}"
         each = " ".join(f"{rates[name]:.0f}" for rates in rounds)
         print(f"{name:22}{rate:11.0f}{ratio:8.2f}{shown_cost:>23}   {each}")
-    print(f"The encoding worker's peak memory: {memory_mb:.0f} MB")
+    print(f"The {lane} worker's peak: {max(own_mb):.0f} MB of its own, {peak_mb:.0f} MB with files")
 
 
 if __name__ == "__main__":

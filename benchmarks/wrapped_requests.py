@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.real_mail import read
+from benchmarks.labelled_sets import read
 from langlane import Client
 from langlane.datasets.dataset import Split
 from langlane.replay.scoring import macro_f1

@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.table import Table
 
 from langlane import Client
-from langlane.errors import ModelUnavailableError
 
 HERE = Path(__file__).parent
 LABELS = HERE / "support-labels.toml"
@@ -33,9 +32,10 @@ with tempfile.TemporaryDirectory() as home, Client(home=home) as client:
     labelled = client.classify(HERE / "tickets.csv", labels=LABELS)
     show(labelled)
 
-    print("\nGerman and French again, on the translate lane:")
+    print("\nGerman and French again, on the translate lane:", flush=True)
     tickets = [result.input for result in labelled if result.language in ("de", "fr")]
-    try:
-        show(client.classify(tickets, labels=LABELS, policy=HERE / "demo-policy.toml"))
-    except ModelUnavailableError as error:
-        print(f"Not shown, since OPUS-MT cannot be downloaded here. {error}")
+    again = client.classify(tickets, labels=LABELS, policy=HERE / "demo-policy.toml")
+    if any(result.translation for result in again):
+        show(again)
+    else:
+        print("Not shown, since OPUS-MT could not be downloaded here.")

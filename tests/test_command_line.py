@@ -146,13 +146,17 @@ def test_a_run_with_cached_models_tries_no_connection_and_imports_no_torch(embed
     assert "CAUGHT" not in done.stderr
 
 
-def test_the_demo_translates_some_tickets_and_labels_all(embedded):
+def test_the_demo_labels_every_ticket_and_translates_or_says_why_not(embedded):
     demo = [sys.executable, ROOT / "examples" / "demo.py"]
 
-    lines = subprocess.run(demo, capture_output=True, text=True, check=True).stdout.splitlines()
+    output = subprocess.run(demo, capture_output=True, text=True, check=True).stdout
 
-    tickets, languages, translated, right = (int(w) for w in lines[-1].split() if w.isdigit())
+    by_default, _, translated = output.partition("German and French again")
+    summary = by_default.strip().splitlines()[-1]
+    tickets, languages, right = (int(word) for word in summary.split() if word.isdigit())
     assert tickets >= 40
     assert languages >= 10
-    assert translated >= 4
-    assert right >= 0.75 * tickets
+    assert right >= 0.9 * tickets
+    assert by_default.count(" wide ") >= 4
+    assert "fallback" not in by_default
+    assert translated.count("-> ") >= 4 or "could not be downloaded" in translated

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference.encoders import loading
@@ -8,7 +9,13 @@ from langlane.inference.encoders.int8.encoder import Int8Encoder
 from langlane.inference.encoders.loading import choose_runtime, load_encoder
 from langlane.inference.machine import Resources
 from langlane.inference.model_store import pin
-from langlane.policies.models import DIRECT_ENCODER, ENGLISH_ENCODER, EncoderRuntime, EncoderSpec
+from langlane.policies.models import (
+    DIRECT_ENCODER,
+    ENGLISH_ENCODER,
+    WIDE_ENCODER,
+    EncoderRuntime,
+    EncoderSpec,
+)
 from tests.encoders.tiny_models import TEXTS, save_tiny_model
 
 
@@ -23,15 +30,47 @@ def cpu_machine(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("family", "pooling"), [("bert", "cls"), ("roberta", "mean"), ("xlm-roberta", "mean")]
+    ("family", "options"),
+    [
+        ("bert", {"pooling": "cls"}),
+        ("roberta", {}),
+        ("xlm-roberta", {}),
+        ("bert", {"pooling": "cls", "dense": torch.nn.Tanh()}),
+        ("bert", {"dense": torch.nn.Identity()}),
+        ("bert", {"prompt": "query "}),
+    ],
 )
-def test_each_supported_family_converts(tmp_path, family, pooling):
-    expected = save_tiny_model(tmp_path, family, pooling)
+def test_each_supported_kind_of_model_converts(tmp_path, family, options):
+    expected = save_tiny_model(tmp_path, family, **options)
 
     assert converter.convert(tmp_path / "model", tmp_path / "int8").refusal is None
     encoder = Int8Encoder(tmp_path / "int8", threads=1)
     np.testing.assert_allclose(encoder.encode_labels(TEXTS), expected, atol=1e-3)
     np.testing.assert_allclose(encoder.encode(TEXTS), expected, atol=0.02)
+
+
+def test_a_dense_layer_with_another_activation_is_refused(tmp_path):
+    save_tiny_model(tmp_path, "bert", dense=torch.nn.Sigmoid())
+
+    assert converter.convert(tmp_path / "model", tmp_path / "int8").refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "own_prompt", "added"),
+    [("e5-small-v2", None, "query: "), ("e5-small-v2", "query ", ""), ("other", None, "")],
+)
+def test_an_e5_model_gets_its_prompt_exactly_once(tmp_path, cpu_machine, name, own_prompt, added):
+    save_tiny_model(tmp_path, "bert", prompt=own_prompt)
+    folder = (tmp_path / "model").rename(tmp_path / name)
+    ref = pin(str(folder), cpu_machine.cache_dir)
+    plain = spec_of(ref, EncoderRuntime.TORCH_FP32)
+
+    prompted = plain.model_copy(update={"prompt": loading.missing_prompt(ref, cpu_machine)})
+
+    np.testing.assert_array_equal(
+        load_encoder(prompted, cpu_machine).encode(TEXTS),
+        load_encoder(plain, cpu_machine).encode([added + text for text in TEXTS]),
+    )
 
 
 def test_converting_twice_gives_the_same_files(tmp_path):
@@ -85,7 +124,7 @@ def test_a_folder_without_a_model_gets_one_clear_line(tmp_path, cpu_machine, run
         load_encoder(spec_of(ref, runtime), cpu_machine)
 
 
-@pytest.mark.parametrize("ref", [DIRECT_ENCODER, ENGLISH_ENCODER])
+@pytest.mark.parametrize("ref", [DIRECT_ENCODER, ENGLISH_ENCODER, WIDE_ENCODER])
 def test_a_default_encoders_runtime_is_chosen_without_converting(ref, cpu_machine):
     assert choose_runtime(ref, False, cpu_machine) is EncoderRuntime.ONNX_INT8
     assert choose_runtime(ref, True, cpu_machine) is EncoderRuntime.TORCH_FP32

@@ -30,7 +30,7 @@ def test_classify_gives_one_result_for_each_row_in_order(site):
 def test_a_german_ticket_is_translated_by_workers_in_their_own_processes(site):
     site.run("init", *R3)
     shared = "LANGLANE_BROKER_URL" in site.variables
-    roles = ["router", "direct", "translate", "english", "learned"] if shared else ["all"]
+    roles = ["router", "direct", "wide", "translate", "english", "learned"] if shared else ["all"]
     workers = [site.start("worker", role) for role in roles]
     site.run("enqueue", site.write_rows("in.jsonl", TICKETS[:2]))
     with site.client() as client:
@@ -84,7 +84,7 @@ def test_policy_and_model_commands_describe_the_active_policy(embedded):
     embedded.run("init", "--labels", "labels.toml")
 
     shown = embedded.json("policy", "show")
-    assert (shown["lanes"]["sw"], shown["lanes"]["de"]) == ("translate", "direct")
+    assert (shown["lanes"]["sw"], shown["lanes"]["de"]) == ("wide", "direct")
     assert [(p["id"], p["active"]) for p in embedded.json("policy", "list")] == [
         (shown["id"], True)
     ]

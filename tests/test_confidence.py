@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.samples import GERMAN, LABELS
+from tests.samples import LABELS
 
 CLEAR, TORN = "My parcel has not been delivered.", "What a lovely sunset."
-TWINS = {"late": "my parcel is late", "delayed": "my parcel is late", "login": "cannot sign in"}
+TWINS = {"late": "my parcel is late", "delayed": "my parcel is delayed", "login": "cannot sign in"}
 
 
 @pytest.fixture
@@ -23,8 +23,10 @@ def test_a_near_tie_is_flagged_and_a_clear_case_is_not(local, top):
     assert flags(local.classify([CLEAR, TORN], labels=LABELS, top=top)) == [False, True]
 
 
-def test_labels_with_one_text_tie_only_where_they_lead(local):
-    assert flags(local.classify([CLEAR, GERMAN], labels=TWINS)) == [True, False]
+def test_labels_that_mean_much_the_same_do_not_flag_a_message_that_repeats_one(local):
+    [result] = local.classify([TWINS["late"]], labels=TWINS)
+
+    assert (result.label, result.needs_review) == ("late", False)
 
 
 def test_a_policy_can_turn_near_ties_off(local, embedded):

@@ -36,11 +36,11 @@ def test_r3_translates_all_but_doubtful_text_with_the_papers_models(client):
     assert policy.translators["te"].model == "facebook/nllb-200-distilled-600M"
 
 
-def test_the_starting_policy_translates_what_the_encoder_was_not_trained_on(client):
+def test_the_starting_policy_sends_wide_what_the_encoder_was_not_trained_on(client):
     policy = client.build_policy(LABELS)
 
-    assert {policy.lane_for(code) for code in LOW} == {Lane.TRANSLATE}
-    assert {policy.lane_for(code) for code in ("en", "zh", "yue", "no", "nn", "tlh")} == {
+    assert {policy.lane_for(code) for code in LOW} == {Lane.WIDE}
+    assert {policy.lane_for(code) for code in ("la", "en", "zh", "yue", "no", "nn", "tlh")} == {
         Lane.DIRECT
     }
     assert not any("nllb" in translator.model for translator in policy.translators.values())

@@ -72,14 +72,14 @@ def test_small_calls_are_merged_and_overtake_a_bulk_import(client):
 
 
 def test_a_message_that_breaks_its_batch_fails_alone(client, monkeypatch, caplog):
-    real_top = ZeroShotClassifier.classify
+    real_label = ZeroShotClassifier.label
 
-    def top(self, texts, floor):
-        if GERMAN in texts:
+    def label(self, requests, policy):
+        if GERMAN in [request.text for request in requests]:
             raise ValueError(f"cannot read {GERMAN}")
-        return real_top(self, texts, floor)
+        return real_label(self, requests, policy)
 
-    monkeypatch.setattr(ZeroShotClassifier, "classify", top)
+    monkeypatch.setattr(ZeroShotClassifier, "label", label)
 
     results = client.classify(TICKETS, LABELS, "R0")
 

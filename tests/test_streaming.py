@@ -64,7 +64,9 @@ def test_every_row_gets_a_result_though_ingest_is_killed_again_and_again(distrib
 
 def test_bad_deliveries_are_set_aside_with_their_cause(distributed, broker):
     server, rows_queue, _ = broker
-    bodies = [b"\xff{", b'{"id": "empty", "text": ""}', b"[" * 5000, b'{"id": "a", "text": "one"}']
+    bodies = [b"\xff{", b'{"id": "empty", "text": ""}', b'{"id": "a", "text": "one"}']
+    # The first overruns the parser's stack, and the second only the limit.
+    bodies += [b"[" * 1_000_000, b'{"text": "deep", "a": ' + b"[" * 5000 + b"]" * 5000 + b"}"]
     server.push(rows_queue, [*bodies, b'{"id": "a", "text": "two"}', b'"no id"', b'"no id"', b""])
     with kombu.Connection(server.url) as connection:
         connection.Producer().publish({"id": "k", "text": "from kombu"}, routing_key=rows_queue)
@@ -78,6 +80,7 @@ def test_bad_deliveries_are_set_aside_with_their_cause(distributed, broker):
         "one",
     ]
     causes = {row["body"][:12]: row["cause"] for row in distributed.rows("set-aside")}
-    assert len(causes) == 5
+    assert len(causes) == 6
+    assert "nested deeper" in causes['{"text": "de']
     assert "nested deeper" in causes["[" * 12]
     assert "another text" in causes['{"id": "a", ']

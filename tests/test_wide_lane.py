@@ -5,8 +5,10 @@ import pytest
 
 from langlane.errors import ModelUnavailableError
 from langlane.inference import loaded_models
+from langlane.intake.labels_file import parse_labels
 from langlane.messages import Lane
-from langlane.policies.models import WIDE_ENCODER
+from langlane.policies.models import WIDE_ENCODER, LearnedSpec
+from langlane.policies.revision import relabelled, with_lanes
 from tests.samples import LABELS, TICKETS
 
 SWAHILI = "Nimesahau nenosiri langu na siwezi kuingia kwenye akaunti yangu."
@@ -67,6 +69,37 @@ def test_only_what_no_encoder_covers_is_translated_and_the_fixed_lists_have_no_w
     assert lanes == [*[Lane.DIRECT] * 3, *[Lane.WIDE] * 2, *[Lane.TRANSLATE] * 2]
     for name in ("R0", "R1", "R2", "R3"):
         assert Lane.WIDE not in local.build_policy(LABELS, name).lanes.values()
+
+
+def test_activating_the_starting_policy_loads_no_model_that_the_traffic_does_not_need(
+    local, wide_loads, monkeypatch
+):
+    monkeypatch.setattr(loaded_models.TranslatorPool, "get", lambda *_: pytest.fail("Loaded."))
+    local.init(LABELS, "R0")
+
+    local.models.check(local.build_policy(policy="starting"))
+
+    assert wide_loads == []
+
+
+def test_translations_that_the_starting_policy_would_not_use_are_pointed_out(
+    local, embedded, caplog
+):
+    rows = [{"language": "sw", "text": SWAHILI, "translation": "I forgot my password."}]
+
+    local.build_policy(LABELS, translations=embedded.write_rows("english.jsonl", rows))
+
+    assert "sends sw wide" in caplog.text
+
+
+def test_a_language_that_loses_its_learned_model_goes_back_to_wide(local):
+    spec = LearnedSpec(model="any", labels=10)
+    policy = with_lanes(local.build_policy(LABELS), dict.fromkeys(["sw", "de"], Lane.LEARNED))
+    policy = policy.model_copy(update={"learned": {"sw": spec, "de": spec}})
+
+    changed = relabelled(policy, parse_labels(LABELS | {"praise": "thanks"}), {})
+
+    assert (changed.lane_for("sw"), changed.lane_for("de")) == (Lane.WIDE, Lane.DIRECT)
 
 
 def test_a_wide_vector_is_bit_identical_in_any_batch(local):

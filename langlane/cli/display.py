@@ -1,13 +1,15 @@
 """Notes, JSON and progress for the terminal."""
 
 import json
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import typer
 
+from langlane.bars import bar
 from langlane.reports.terminal import printable
 
 # Short jobs finish before a bar would be worth drawing.
@@ -17,6 +19,14 @@ PROGRESS_LINE_S = 15.0
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+class NoteHandler(logging.Handler):
+    """Looks up stderr for each line, since a progress bar replaces it to print above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            print(self.format(record), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:
@@ -36,26 +46,18 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and a line now and then in a log."""
     on_terminal = sys.stderr.isatty()
     quiet_until = time.monotonic() + (PROGRESS_DELAY_S if on_terminal else PROGRESS_LINE_S)
-    bar = None
+    show = None
 
     def update(done: int, total: int) -> None:
-        nonlocal bar, quiet_until
+        nonlocal show, quiet_until
         if time.monotonic() < quiet_until:
             return
         if not on_terminal:
             quiet_until = time.monotonic() + PROGRESS_LINE_S
             note(f"{title}: {done:,} of {total:,}")
             return
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        if bar is None:
-            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-            bar = stack.enter_context(
-                Progress(*columns, console=Console(stderr=True), transient=True)
-            )
-            bar.add_task(title)
-        bar.update(bar.task_ids[0], completed=done, total=total)
+        show = show or stack.enter_context(bar(title))
+        show(done / max(total, 1), f"{done:,} of {total:,}")
 
     with ExitStack() as stack:
         yield update

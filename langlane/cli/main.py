@@ -23,6 +23,7 @@ from langlane.cli import (
     translations,
     webhooks,
 )
+from langlane.cli.display import NoteHandler
 from langlane.cli.options import new_group
 from langlane.errors import HungError, LanglaneError
 
@@ -74,7 +75,7 @@ def _before_any_command(
 ) -> None:
     if task is not None:
         os.environ["LANGLANE_TASK"] = task
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", handlers=[NoteHandler()])
     logging.getLogger("langlane").setLevel(logging.INFO)
 
 

@@ -140,7 +140,8 @@ def _models(deployment: Deployment) -> Findings:
             Level.WARNING,
             (
                 f"Not on this machine yet: {absent[0]} and {len(absent) - 1} more. "
-                "Each is fetched when it is first needed, or by `langlane models pull`."
+                "Each is fetched when it is first needed, or by "
+                "`langlane models pull --languages CODES`."
             ),
         )
 

@@ -17,6 +17,7 @@ from langlane.inference.translators import loading as translators
 from langlane.intake.labels_file import parse_labels, read_labels
 from langlane.intake.policy_file import read_policy
 from langlane.lanes.table import LANES
+from langlane.messages import Lane
 from langlane.policies import translator_catalog as catalog
 from langlane.policies.draft import Draft, ResolvedModels, freeze
 from langlane.policies.labels import Label
@@ -63,13 +64,26 @@ class PolicyRequest:
 
 
 def resolve_policy(deployment: Deployment, request: PolicyRequest) -> Policy:
+    policy = _resolved(deployment, request)
+    if request.translators or request.translations:
+        _warn_of_idle_translators(policy)
     if request.top is None:
-        return _resolved(deployment, request)
+        return policy
     try:
         top = Draft.model_validate({"top": request.top}).top
     except ValidationError:
         raise InputError(f"top is a number from 1, or `all`, not {request.top!r}.") from None
-    return changed(_resolved(deployment, request), {"top": top})
+    return changed(policy, {"top": top})
+
+
+def _warn_of_idle_translators(policy: Policy) -> None:
+    if idle := [code for code in policy.languages_on(Lane.WIDE) if code in policy.translators]:
+        log.warning(
+            "The policy %s sends %s wide, and does not translate there. To translate, pass "
+            "--policy R3, or a policy file with [lanes].",
+            policy.name,
+            ", ".join(idle[:5]) + (f" and {len(idle) - 5} more" if len(idle) > 5 else ""),
+        )
 
 
 def _resolved(deployment: Deployment, request: PolicyRequest) -> Policy:

@@ -157,7 +157,7 @@ class Models:
                 yield model.spec.model, error
 
     def check(self, policy: Policy) -> None:
-        """Load what an activation would start to use, the busiest languages' translators first."""
+        """Load what an activation would start to use. Of many translators, only the busiest."""
         deployment, task = self._deployment, self._deployment.settings.task
         active = deployment.policies.active_if_set_up(task)
         serving = _downloaded_translators(active) if active else {}
@@ -168,6 +168,11 @@ class Models:
             for spec, languages in _downloaded_translators(policy).items()
             if not set(languages).issubset(serving.get(spec, ()))
         }
+        checked = [
+            spec
+            for spec, messages in Counter(new).most_common(MOST_CHECKED_TRANSLATORS)
+            if messages or len(new) <= MOST_CHECKED_TRANSLATORS
+        ]
         unneeded = {
             model.spec
             for model in needed_models(policy)
@@ -179,11 +184,11 @@ class Models:
                     deployment.models.classifier(spec, policy.labels)
                 elif isinstance(spec, LearnedSpec):
                     deployment.models.learned(spec.model)
-            for spec, _ in Counter(new).most_common(MOST_CHECKED_TRANSLATORS):
+            for spec in checked:
                 deployment.models.translator(spec)
         except ModelUnavailableError as error:
             raise ModelUnavailableError(f"Policy {policy.id} was not activated. {error}") from None
-        if (unchecked := len(new) - MOST_CHECKED_TRANSLATORS) > 0:
+        if unchecked := len(new) - len(checked):
             log.warning("%d translators of rarer languages will be fetched when needed.", unchecked)
 
     def _policy(self, name: str | None) -> Policy:

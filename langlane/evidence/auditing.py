@@ -53,7 +53,10 @@ class Auditor:
         self._settings = settings
         self._traffic: dict[str, tuple[float, Counter[str]]] = {}
         self._plan = AuditPlan(
-            rate=settings.audit_rate, budget=settings.audit_budget, challengers=settings.challengers
+            rate=settings.audit_rate,
+            budget=settings.audit_budget,
+            challengers=settings.challengers,
+            names_challengers="challengers" in settings.model_fields_set,
         )
         self._holder = Holder(policies, settings)
         self._holds: dict[str, _KnownHolds] = {}

@@ -6,6 +6,7 @@ from langlane.inference.presence import Downloadable
 from langlane.lanes.table import LANES, QUEUES
 from langlane.lanes.ways import way_id
 from langlane.messages import Lane, Queue
+from langlane.policies.encoder_languages import lacks
 from langlane.policies.models import TranslatorRuntime
 from langlane.policies.policy import Policy, content_hash
 from langlane.statistics.sampling import AuditPlan
@@ -16,7 +17,10 @@ from langlane.storage.policies.store import Serving
 def challengers(serving: Serving, plan: AuditPlan, language: str) -> dict[str, Challenger]:
     """By way: the lanes of the plan, the direct one, and the one that the last switch replaced."""
     policy, replaced = serving.policy, serving.replaced
-    wanted = [Challenger(lane, policy) for lane in (Lane.DIRECT, *plan.challengers)]
+    # Where the direct encoder knows the language, wide is no better, and is a large download.
+    tries_wide = plan.names_challengers or lacks(policy.direct_encoder, language)
+    lanes = (lane for lane in plan.challengers if tries_wide or lane is not Lane.WIDE)
+    wanted = [Challenger(lane, policy) for lane in (Lane.DIRECT, *lanes)]
     if replaced is not None and policy.can_adopt(replaced):
         wanted.append(Challenger(replaced.lane_for(language), replaced))
     by_way = {

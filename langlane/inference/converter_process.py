@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
+from langlane.bars import bar
 from langlane.errors import ModelUnavailableError, first_line
 
 
@@ -15,11 +16,7 @@ def run_converter(
     model: str, form: str, command: Sequence[str | Path], variables: Mapping[str, str]
 ) -> None:
     """`command` is a module and its arguments. The module does its work in `as_converter`."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    console.out(f"Converting {model} to {form}. This happens once.", highlight=False)
+    print(f"Converting {model} to {form}. This happens once.", file=sys.stderr)
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(
@@ -30,11 +27,10 @@ def run_converter(
             stderr=errors,
             env={**os.environ, **variables},
         ) as child,
-        Progress(console=console, redirect_stdout=False, disable=not console.is_terminal) as bars,
+        bar("Converting") as show,
     ):
-        bar = bars.add_task("Converting", total=None)
         for share_done in child.stdout or ():
-            bars.update(bar, total=1, completed=float(share_done))
+            show(float(share_done), "")
         if child.wait():
             errors.seek(0)
             cause = errors.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,6 +1,5 @@
 """Downloads a model, and converts it once however many workers ask at the same time."""
 
-import glob
 import hashlib
 import logging
 import re
@@ -197,9 +196,12 @@ def _listed_snapshot(ref: ModelRef, cache_dir: Path) -> Snapshot:
     snapshot = snapshot_at(ref.model, commit)
     if snapshot.is_listed:
         return snapshot
+    from langlane.inference.hub_download import download_listing
+
     try:
         _require_hub(ref, cache_dir)
-        _download(ref, cache_dir, snapshot, ["config.json"], force=False)
+        with _asking_hub(ref, cache_dir):
+            download_listing(ref.model, snapshot)
     except ModelUnavailableError:
         if not snapshot.folder.is_dir():
             raise
@@ -212,9 +214,12 @@ def _require_hub(ref: ModelRef, cache_dir: Path) -> None:
 
 
 def _download_checked(ref: ModelRef, cache_dir: Path, snapshot: Snapshot, names: list[str]) -> None:
+    from langlane.inference.hub_download import download_files
+
     # A plain download takes any blob that is in the cache on trust, and a forced one does not.
     for force in (False, True):
-        _download(ref, cache_dir, snapshot, names, force)
+        with _asking_hub(ref, cache_dir):
+            download_files(ref.model, snapshot, names, force)
         faults = snapshot.faults(names)
         if not faults:
             return
@@ -223,23 +228,6 @@ def _download_checked(ref: ModelRef, cache_dir: Path, snapshot: Snapshot, names:
         f"The download of {ref.model} arrived damaged: {faults[names[0]]}. "
         f"Check the disk and any proxy, and delete {snapshot.repository}."
     )
-
-
-def _download(
-    ref: ModelRef, cache_dir: Path, snapshot: Snapshot, names: list[str], force: bool
-) -> None:
-    from huggingface_hub import snapshot_download
-
-    from langlane.inference.download_bar import download_bar
-
-    with _asking_hub(ref, cache_dir), download_bar(snapshot.size_bytes(names)) as bar:
-        snapshot_download(
-            ref.model,
-            revision=snapshot.folder.name,
-            allow_patterns=[glob.escape(name) for name in names],
-            force_download=force,
-            tqdm_class=bar,
-        )
 
 
 def _cause_of_damage(snapshot: Snapshot, faults: dict[str, str]) -> str:

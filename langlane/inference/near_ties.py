@@ -49,5 +49,4 @@ class NearTies:
             )
         (first, best), (second, next_best) = verdict.top[:2]
         distance = self._distances[self._places[first], self._places[second]]
-        # Labels with one text have no border: they always tie.
         return bool(within) and bool(best - next_best <= reach * distance)

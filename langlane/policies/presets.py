@@ -48,6 +48,7 @@ class Preset(StrEnum):
 
 
 def _first_lane(language: str) -> Lane:
-    if not lacks(DIRECT_ENCODER, language):
+    # What is tagged as Latin is placeholder text or a mistake, and is worth no download.
+    if not lacks(DIRECT_ENCODER, language) or language == "la":
         return Lane.DIRECT
     return Lane.TRANSLATE if lacks(WIDE_ENCODER, language) else Lane.WIDE

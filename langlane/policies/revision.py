@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from langlane.errors import ConfigError
 from langlane.messages import Lane
+from langlane.policies.encoder_languages import lacks
 from langlane.policies.labels import Label
 from langlane.policies.models import EncoderRuntime, EncoderSpec, TranslatorRuntime
 from langlane.policies.policy import Policy
@@ -44,9 +45,16 @@ def relabelled(policy: Policy, labels: tuple[Label, ...], renames: Mapping[str, 
         label.name for label in labels
     ]:
         # A learned model answers with the places of the labels that it was trained on.
-        policy = with_lanes(policy, dict.fromkeys(policy.languages_on(Lane.LEARNED), Lane.DIRECT))
+        learned = policy.languages_on(Lane.LEARNED)
+        policy = with_lanes(policy, {code: _zero_shot_lane(policy, code) for code in learned})
         policy = policy.model_copy(update={"learned": {}})
     return policy.model_copy(update={"labels": labels, "renamed": _still_meant(renamed, labels)})
+
+
+def _zero_shot_lane(policy: Policy, language: str) -> Lane:
+    """Wide only in a policy that serves it, since another's deployment may have no such worker."""
+    needs_wide = lacks(policy.direct_encoder, language) and not lacks(policy.wide, language)
+    return Lane.WIDE if needs_wide and policy.languages_on(Lane.WIDE) else Lane.DIRECT
 
 
 def with_lanes(policy: Policy, lanes: Mapping[str, Lane]) -> Policy:
@@ -69,6 +77,7 @@ def redrafted(policy: Policy, drafted: Policy) -> Policy:
     fields = {name: getattr(drafted, name) for name in drafted.model_fields_set}
     has_same_vectors = (
         drafted.direct_encoder.pinned_name == policy.direct_encoder.pinned_name
+        and drafted.direct_encoder.prompt == policy.direct_encoder.prompt
         and drafted.preparation == policy.preparation
     )
     return changed(policy, fields if has_same_vectors else fields | {"learned": {}})

@@ -17,6 +17,8 @@ class AuditPlan(BaseModel):
     rate: float | None
     budget: float
     challengers: tuple[Lane, ...]
+    # The operator listed them, and they are not just the default.
+    names_challengers: bool = True
 
 
 def keyed_hash(key: str, text: str) -> bytes:

@@ -14,7 +14,7 @@ from langlane.inference import loaded_models
 from langlane.inference.encoders.int8 import conversion
 from langlane.inference.model_store import fetch
 from langlane.inference.translators import loading as translators
-from langlane.policies.models import ENGLISH_ENCODER, WIDE_ENCODER
+from langlane.policies.models import ENGLISH_ENCODER, WIDE_ENCODER, networks_of
 from langlane.storage.schema.evidence_tables import error_budgets, pairs, shadow_runs
 from tests.damage import zero_in_place
 from tests.evidence.traffic import messages, send
@@ -66,7 +66,8 @@ def client(site, hub, tmp_path):
 
 def pull(client, *encoders):
     for spec in encoders:
-        load_encoder(spec, client.deployment.resources)
+        for network in networks_of(spec):
+            load_encoder(network, client.deployment.resources)
 
 
 def sixty_languages(client):
@@ -106,13 +107,22 @@ def test_default_traffic_in_sixty_languages_asks_the_hub_for_nothing(client, hub
 
 def test_the_routers_audit_rate_lets_every_worker_download(client, site, hub):
     client.enqueue(sixty_languages(client))
-    with site.client(audit_rate=1) as router:
+    with site.client(audit_rate=1, challengers="wide,translate") as router:
         router.work(["router"], drain=True)
     client.work(drain=True)
 
     assert hub.requests > 60
     assert [trial.rows + trial.to_review for trial in client.lifecycle().trials()] == [25] * 120
     assert not client.status().audits.missing
+
+
+def test_an_audit_rate_alone_fetches_no_wide_encoder_for_english(client, site, tmp_path):
+    with site.client(audit_rate=1) as eager:
+        eager.enqueue(messages(ENOUGH, "en"))
+        eager.work(drain=True)
+
+    assert rows_by_challenger(client) == {("en", "translate"): 20}
+    assert not list(tmp_path.glob("*/**/*LaBSE*"))
 
 
 def test_a_download_for_an_audit_holds_up_no_live_message(client, site, monkeypatch):
@@ -144,12 +154,15 @@ def test_a_download_for_an_audit_holds_up_no_live_message(client, site, monkeypa
 
 def test_a_missing_challenger_is_shown_and_starts_once_it_is_pulled(client, site, hub):
     task = client.settings.task
-    with working(client, "all"):
+    # The default budget would draw about three messages a language, and at times none.
+    with site.client(device="cpu", lease_s=2, audit_budget=1) as worker, working(worker, "all"):
         wait_until(lambda: all(queue.workers for queue in client.status().queues.values()))
         client.enqueue(sixty_languages(client))
         wait_until(lambda: client.status().messages.done == 1500)
         wide, *translate = client.status().audits.missing
-        assert (wide.challenger, len(wide.languages), wide.download_mb) == ("wide", 60, 1900)
+        assert (wide.challenger, wide.download_mb) == ("wide", 1900)
+        assert {"af", "bn"} <= set(wide.languages)
+        assert not {"en", "de"} & set(wide.languages)
         assert wide.command == f"langlane models pull {WIDE_ENCODER.model} --task {task}"
         assert sum(len(each.languages) for each in translate) == 60
         assert all(ENGLISH_ENCODER.model in shlex.split(each.command) for each in translate)
@@ -164,9 +177,9 @@ def test_a_missing_challenger_is_shown_and_starts_once_it_is_pulled(client, site
         pull(client, client.serving_policy().wide)
         hub.requests = 0
         wait_until(lambda: client.status().audits.missing == translate)
-        client.enqueue(messages("t" * 200, "en"))
-        wait_until(lambda: rows_by_challenger(client).get(("en", "wide")))
-    assert (list(rows_by_challenger(client)), hub.requests) == ([("en", "wide")], 0)
+        client.enqueue(messages("t" * 200, "af"))
+        wait_until(lambda: rows_by_challenger(client).get(("af", "wide")))
+    assert (list(rows_by_challenger(client)), hub.requests) == ([("af", "wide")], 0)
 
 
 def test_sources_on_the_machine_are_converted_without_the_hub(client, hub):

@@ -20,8 +20,8 @@ from langlane.inference.vectors import Floats, products, unit
 # Chosen on train and dev rows. Each is on a wide plateau.
 _GUESS_IN_LABEL = 0.5
 _CENTRING = 0.5
-# Joined vectors have lower cosines. This makes a threshold mean the same as on the direct lane.
-SCORE_SCALE = 1.2
+# Joined vectors have lower cosines. This brings a threshold near its meaning on the direct lane.
+SCORE_SCALE = 1.1
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def fit_sparse(features: csr_array, targets: NDArray[np.bool_], costs: Floats) -
     # it gets one that is costly to move, and a costlier empty row that pulls it down to -1.
     # A free intercept loses 0.02 of Macro-F1 on Banking77 at 8 rows a label.
     with_anchor = vstack([features, csr_array((1, features.shape[1]))], format="csr", dtype=float)
-    row_costs = np.append(costs, _ANCHOR_COST)
+    row_costs = np.append(costs, np.float64(_ANCHOR_COST))
     svm = LinearSVC(
         C=0.5, dual=True, tol=SPARSE_TOLERANCE, intercept_scaling=_INTERCEPT_SCALE, random_state=0
     )

@@ -66,7 +66,7 @@ class ClassifyStage(Stage):
         unknown = {code for code in languages if lacks(self._encoder(policy), code)}
         return {
             job.id: verdict._replace(needs_review=True)
-            if job.route.language in unknown
+            if job.route.language in unknown and job.route.translation is None
             else verdict
             for job, verdict in zip(jobs, verdicts, strict=True)
         }

@@ -108,3 +108,13 @@ def test_the_cache_gives_the_same_scores_and_mends_itself(tmp_path):
 def test_a_cache_that_cannot_be_written_does_not_stop_detection(tmp_path):
     (tmp_path / "file").touch()
     assert detect_languages(TICKETS[:2], ANY, tmp_path / "file") == ["en", "de"]
+
+
+def test_a_wary_task_names_no_language_that_needs_a_download_on_a_few_doubtful_words():
+    doubtful, clear = "nani meya wa nairobi", "Nimesahau nenosiri langu na siwezi kuingia leo."
+
+    [guess] = detect_languages([doubtful], Detection())
+    found = detect_languages([doubtful, clear], Detection(is_wary=True))
+
+    assert guess != "und"
+    assert found == ["und", "sw"]

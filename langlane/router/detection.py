@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from langlane.languages import ENGLISH, UNDETERMINED, parse_language
 from langlane.policies.encoder_languages import lacks
-from langlane.policies.models import DIRECT_ENCODER, Detection
+from langlane.policies.models import DIRECT_ENCODER, WIDE_ENCODER, Detection
 from langlane.router.ngram_model import NgramModel, load_ngram_model
 from langlane.text.links import LETTER, without_links
 from langlane.text.phrases import phrases
@@ -53,7 +53,7 @@ _VARIETIES = {
     "wuu": "zh",
     "yue": "zh",
 }
-# How many times likelier than any language of the direct encoder a wary task wants another one.
+# How many times likelier than any language of a lower tier a wary task wants its answer to be.
 # This falls with the square of the number of words. No short English request in the training rows
 # of Banking77 or CLINC150 reaches it.
 _LEAD_OF_ONE_WORD = 200
@@ -102,9 +102,8 @@ class _Detector:
         self._answers = [
             code if not expected or code in expected else UNDETERMINED for code in distinct.tolist()
         ]
-        self._needs_lead = np.array(
-            [settings.is_wary and not expected and lacks(DIRECT_ENCODER, code) for code in distinct]
-        )
+        is_wary = settings.is_wary and not expected
+        self._tiers = np.array([_tier(code) if is_wary else 0 for code in distinct])
 
     def detect(self, texts: Sequence[str]) -> list[str]:
         plain = [_as_trained(text) for text in texts]
@@ -126,9 +125,10 @@ class _Detector:
 
     def _leads_enough(self, odds: NDArray[np.float32], texts: Sequence[str]) -> NDArray[np.bool_]:
         enough = np.ones(len(texts), np.bool_)
-        for row in np.flatnonzero(self._needs_lead[odds.argmax(axis=1)]).tolist():
+        tiers = self._tiers[odds.argmax(axis=1)]
+        for row in np.flatnonzero(tiers).tolist():
             lead = max(_LEAD_OF_ONE_WORD / max(len(texts[row].split()), 1) ** 2, _SMALLEST_LEAD)
-            enough[row] = odds[row].max() >= lead * odds[row, ~self._needs_lead].max()
+            enough[row] = odds[row].max() >= lead * odds[row, self._tiers < tiers[row]].max()
         return enough
 
 
@@ -143,6 +143,11 @@ _model = cache(load_ngram_model)
 def _code(name: str, expected: Sequence[str]) -> str:
     code = parse_language(name) or UNDETERMINED
     return code if code in expected else _VARIETIES.get(code, code)
+
+
+def _tier(code: str) -> int:
+    """0 needs no further download, 1 the wide encoder, and 2 a translator of its own."""
+    return 0 if not lacks(DIRECT_ENCODER, code) else 1 + lacks(WIDE_ENCODER, code)
 
 
 def _prior(name: str) -> float:

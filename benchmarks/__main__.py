@@ -1,4 +1,4 @@
-"""Runs every speed benchmark, one after another. It takes about half an hour on two cores."""
+"""Runs every speed benchmark, one after another. It takes about 45 minutes on two cores."""
 
 import argparse
 import subprocess
@@ -18,8 +18,8 @@ def main():
     for name, *arguments in (
         ("throughput", *sentences),
         ("throughput", *utterances, "--limit", "8000"),
-        ("throughput", *sentences, "--wide", "--limit", "1000"),
-        ("throughput", *utterances, "--wide", "--limit", "3000"),
+        ("throughput", *sentences, "--wide", "--limit", "600"),
+        ("throughput", *utterances, "--wide", "--limit", "2000"),
         ("commands", options.data / "banking77" / "test.csv", "--label-column", "category"),
         ("http_load", *utterances),
         ("two_workers", *utterances),

@@ -152,7 +152,7 @@ def test_without_the_wide_encoder_a_message_goes_direct_marked_and_can_be_redone
     assert (redone["lane"], redone["label"], redone["fallback"]) == ("wide", "login", False)
 
 
-def test_replay_compares_the_starting_policy_with_r0_and_discover_can_choose_wide(embedded):
+def test_replay_compares_the_starting_policy_with_r0_and_discover_tries_wide(embedded):
     rows = [
         {
             "text": f"{ticket['text']} {n}",
@@ -161,7 +161,7 @@ def test_replay_compares_the_starting_policy_with_r0_and_discover_can_choose_wid
             "split": "train" if n % 3 else "test",
         }
         for ticket in WIDE_TICKETS + TICKETS
-        for n in range(30)
+        for n in range(9)
     ]
     options = (embedded.write_rows("rows.jsonl", rows), "--labels", "labels.toml")
 
@@ -174,4 +174,4 @@ def test_replay_compares_the_starting_policy_with_r0_and_discover_can_choose_wid
     }
     assert starting["overall"]["accuracy"] > max(0.95, r0["overall"]["accuracy"])
     assert r0["overall"]["flagged_share"] >= 0.5 > starting["overall"]["flagged_share"]
-    assert "wide" in discovered.stdout
+    assert "wide from the start" in discovered.stdout

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from importlib import import_module
 from typing import Any
 
 from celery import Celery
@@ -80,6 +81,8 @@ class Broker:
 
     def publish(self, arrivals: Iterable[Arrival]) -> None:
         """Returns at once. An envelope goes for each batch, to wake as many workers as it needs."""
+        # On a busy machine, this import alone would use up the sender's time before an exit.
+        import_module("kombu.transport.redis")
         with self._sender_lock:
             self._unsent.extend(arrivals)
             if self._unsent and not (self._sender and self._sender.is_alive()):

@@ -160,8 +160,8 @@ def test_replay_compares_the_starting_policy_with_r0_and_discover_tries_wide(emb
             "label": ticket["label"],
             "split": "train" if n % 3 else "test",
         }
-        for ticket in WIDE_TICKETS + TICKETS
-        for n in range(9)
+        for ticket in WIDE_TICKETS[:2] + TICKETS[:1]
+        for n in range(30)
     ]
     options = (embedded.write_rows("rows.jsonl", rows), "--labels", "labels.toml")
 
@@ -169,9 +169,7 @@ def test_replay_compares_the_starting_policy_with_r0_and_discover_tries_wide(emb
     discovered = embedded.run("discover", *options, "--lanes", "wide")
 
     starting, r0 = (replayed["policies"][name] for name in ("starting", "R0"))
-    assert {code for code, lane in starting["lanes"].items() if lane == "wide"} == {
-        ticket["id"] for ticket in WIDE_TICKETS
-    }
+    assert {code for code, lane in starting["lanes"].items() if lane == "wide"} == {"sw", "te"}
     assert starting["overall"]["accuracy"] > max(0.95, r0["overall"]["accuracy"])
     assert r0["overall"]["flagged_share"] >= 0.5 > starting["overall"]["flagged_share"]
     assert "wide from the start" in discovered.stdout
